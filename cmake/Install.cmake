@@ -1,0 +1,29 @@
+# Where everything but the compiled modules goes, in a wheel or under a prefix.
+
+if(SKBUILD)
+  set(GR_PYTHON_DIR .)
+  set(data_dir "${SKBUILD_DATA_DIR}/share")
+else()
+  if(NOT GR_PYTHON_DIR)
+    # A folder under the prefix that this Python searches, or else the standard one.
+    execute_process(COMMAND "${Python_EXECUTABLE}" -c [=[
+import os, site, sys
+prefix = os.path.join(sys.argv[1], "")
+searched = [p[len(prefix):] for p in site.getsitepackages() if p.startswith(prefix + "lib")]
+print((searched + ["lib/python%d.%d/site-packages" % sys.version_info[:2]])[0])
+]=] "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE GR_PYTHON_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
+  endif()
+  set(data_dir share)
+  file(RELATIVE_PATH python_dir_from_bin "/prefix/bin" "/prefix/${GR_PYTHON_DIR}")
+  configure_file(apps/advdefense.in apps/advdefense @ONLY)
+  install(PROGRAMS "${PROJECT_BINARY_DIR}/apps/advdefense" DESTINATION bin)
+  install(DIRECTORY include/gnuradio DESTINATION include)
+  install(TARGETS gnuradio-advdefense DESTINATION lib)
+endif()
+
+# Never gnuradio/__init__.py: that file is GNU Radio's.
+install(DIRECTORY python/advdefense DESTINATION "${GR_PYTHON_DIR}/gnuradio"
+  FILES_MATCHING REGEX "\\.(py|pt|npz|j2)$" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY grc/ DESTINATION "${data_dir}/gnuradio/grc/blocks")
+install(DIRECTORY examples/ DESTINATION "${data_dir}/gnuradio/examples/advdefense"
+  PATTERN __pycache__ EXCLUDE)

@@ -1,0 +1,29 @@
+"""Keeps a radio link's modulation private. Each block loads on first use, and torch with it."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+_BLOCK_MODULES = {
+    "ber_probe": "bindings.native_blocks",
+    "decoder": "blocks.coding",
+    "demodulator": "blocks.modem",
+    "encoder": "blocks.coding",
+    "intruder_sink": "blocks.intruder_sink",
+    "modulator": "blocks.modem",
+    "perturber": "blocks.perturber",
+    "resilient_classifier": "blocks.resilient_classifier",
+    "adversarial_channel": "blocks.adversarial_channel",
+}
+__all__ = list(_BLOCK_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _BLOCK_MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_BLOCK_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
