@@ -1,0 +1,1 @@
+"""Modulations, pulse shapes, codes and channels, batched and free of the scheduler."""

@@ -1,0 +1,70 @@
+"""The batched twin of the stock modulator and demodulator. The last axis is time."""
+
+import numpy as np
+from scipy.signal import upfirdn
+
+from .codes import pack, unpack
+from .modulations import Modulation
+from .pulses import SPAN
+from .waveform import Waveform
+
+
+def map_bits(bits: np.ndarray, modulation: Modulation) -> np.ndarray:
+    """Bits `(..., n * bits_per_symbol)` to constellation points `(..., n)`."""
+    return np.array(modulation.points, np.complex64)[pack(bits, modulation.bits_per_symbol)]
+
+
+def nearest_point(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:
+    """The index of the constellation point nearest to each symbol."""
+    points = np.array(modulation.points, np.complex64)
+    return np.abs(symbols[..., None] - points).argmin(-1)
+
+
+def slice_symbols(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:
+    """Hard decisions: symbols `(..., n)` to bits `(..., n * bits_per_symbol)`."""
+    return unpack(nearest_point(symbols, modulation), modulation.bits_per_symbol)
+
+
+def modulate(bits: np.ndarray, waveform: Waveform) -> np.ndarray:
+    """Bits to `sps` samples a symbol. Like the stock filters, it keeps back the pulses' tails."""
+    symbols = map_bits(bits, waveform.modulation)
+    length = symbols.shape[-1] * waveform.sps
+    if waveform.modulation.is_fsk:
+        frequency = upfirdn(waveform.transmit_taps, symbols.real, waveform.sps)[..., :length]
+        return np.exp(1j * np.cumsum(frequency, -1)).astype(np.complex64)
+    return upfirdn(waveform.transmit_taps.astype(np.float32), symbols, waveform.sps)[..., :length]
+
+
+def receive_filter(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
+    """The receive filter's output with its delay removed."""
+    delay = SPAN * waveform.sps // 2
+    filtered = upfirdn(waveform.receive_taps.astype(np.float32), samples)
+    return filtered[..., delay : delay + samples.shape[-1]]
+
+
+def detect(filtered: np.ndarray, waveform: Waveform, centres: np.ndarray) -> np.ndarray:
+    """Soft symbols at the sample indices `centres`. For FSK the real part has the bit's sign."""
+    if not waveform.modulation.is_fsk:
+        return filtered[..., centres]
+    late = centres + waveform.detector_lag // 2
+    early = np.maximum(late - waveform.detector_lag, 0)
+    return -1j * filtered[..., late] * filtered[..., early].conj()
+
+
+def demodulate(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
+    """Hard bits, under ideal synchronisation, of every symbol that lies wholly in `samples`."""
+    end = samples.shape[-1] - (SPAN // 2 + waveform.modulation.is_fsk) * waveform.sps
+    centres = np.arange(waveform.first_symbol, end, waveform.sps)
+    symbols = detect(receive_filter(samples, waveform), waveform, centres)
+    return slice_symbols(symbols, waveform.modulation)
+
+
+def random_signal(
+    waveform: Waveform, shape: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """Steady-state signals `(streams, samples)` of random bits, a symbol centred on sample 0."""
+    streams, length = shape
+    symbols = length // waveform.sps + 2 * SPAN + 1
+    bits = rng.integers(0, 2, (streams, symbols * waveform.modulation.bits_per_symbol))
+    start = waveform.first_symbol + SPAN * waveform.sps
+    return modulate(bits, waveform)[:, start : start + length]
