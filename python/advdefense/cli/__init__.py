@@ -1,0 +1,1 @@
+"""The `advdefense` command. One file a subcommand; heavy imports wait until it runs."""

@@ -1,0 +1,43 @@
+"""Parses the command line, runs one subcommand and prints its report."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+
+# Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
+SUBCOMMANDS = ("demo", "defend", "classify", "train")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="advdefense", description="Keep a radio link's modulation private."
+    )
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in SUBCOMMANDS:
+        module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
+        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(subparser)
+        subparser.add_argument("--json", action="store_true", help="print JSON and nothing else")
+        subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main() -> int:
+    arguments = build_parser().parse_args()
+    # GNU Radio and the radio drivers log to standard output, which is ours alone.
+    with os.fdopen(os.dup(1), "w") as stdout:
+        os.dup2(2, 1)
+        try:
+            report = arguments.run(arguments)
+        except (ValueError, OSError, RuntimeError) as error:
+            print("advdefense:", *str(error).split(), file=sys.stderr)
+            return 1
+        except KeyboardInterrupt:
+            print("advdefense: interrupted", file=sys.stderr)
+            return 130
+        print(json.dumps(report.data, indent=1) if arguments.json else report.text, file=stdout)
+    if report.failure:
+        print("advdefense:", report.failure, file=sys.stderr)
+    return int(bool(report.failure))

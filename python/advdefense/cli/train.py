@@ -1,0 +1,36 @@
+"""Train a model."""
+
+import argparse
+import importlib
+from pathlib import Path
+
+from ..files import check_output
+from . import options
+from .report import Report
+
+# Each names a module train_KIND here with `add_arguments(group)` and `run(arguments)`.
+KINDS = ("intruder",)
+_MODULES = {
+    kind: importlib.import_module(f"{__package__}.train_{kind.replace('-', '_')}") for kind in KINDS
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("-o", "--output", "--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--seed", type=int, default=1, help="default 1")
+    parser.add_argument("--steps", type=options.count, help="default: as for the shipped model")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    options.add_sps(parser)
+    for kind, module in _MODULES.items():
+        module.add_arguments(parser.add_argument_group(kind, module.__doc__))
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    import torch
+
+    check_output(arguments.output)
+    if arguments.device == "cuda" and not torch.cuda.is_available():
+        raise ValueError("--device cuda needs a GPU and a CUDA build of torch")
+    torch.manual_seed(arguments.seed)
+    return _MODULES[arguments.kind].run(arguments)

@@ -1,0 +1,1 @@
+"""Metrics, the scorecard, the papers' studies and their plots."""

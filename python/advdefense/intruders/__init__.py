@@ -1,0 +1,1 @@
+"""Modulation classifiers: architectures, features, training and model files."""

@@ -1,0 +1,181 @@
+"""Classifier networks. Each maps float32 `(batch, 2, 128)` at unit power to logits."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import nn
+
+from ..phy.conditions import WINDOW
+from .layers import LagProducts, LowPass, MeanOverTime, Recurrent, Residual, convolution, dense
+
+
+def paper_cnn(classes: int, sps: int) -> nn.Module:
+    """The evasion paper's intruder, after O'Shea and Hoydis."""
+    return nn.Sequential(
+        nn.Conv1d(2, 128, 8),
+        nn.ReLU(),
+        nn.MaxPool1d(2),
+        nn.Conv1d(128, 64, 16),
+        nn.ReLU(),
+        nn.MaxPool1d(2),
+        nn.Flatten(),
+        dense(64 * 22, 128, 64, 32, classes),
+    )
+
+
+def lag_cnn(classes: int, sps: int) -> nn.Module:
+    """A small network on lag products, fast enough for every window of a live stream."""
+    return nn.Sequential(
+        LowPass(sps, WINDOW, cutoff=1.2, stride=sps // 4),
+        LagProducts([1, 4, 8]),
+        convolution(7, 40, 4, stride=2),
+        convolution(40, 48, 2, stride=2),
+        Residual(convolution(48, 48, 3)),
+        convolution(48, 64, 1),
+        MeanOverTime(),
+        dense(64, 64, classes),
+    )
+
+
+def strided_cnn(classes: int, sps: int) -> nn.Module:
+    """Learned filters on raw I/Q, then convolutions near the symbol rate."""
+    return nn.Sequential(
+        convolution(2, 48, 12, stride=4),
+        convolution(48, 48, 3),
+        convolution(48, 64, 4, stride=2),
+        Residual(convolution(64, 64, 3)),
+        MeanOverTime(),
+        dense(64, 64, classes),
+    )
+
+
+def narrow_cnn(classes: int, sps: int) -> nn.Module:
+    """Sees little more than the symbol-rate band, so the band edges cannot mislead it."""
+    return nn.Sequential(
+        LowPass(sps, WINDOW, cutoff=0.6, stride=sps // 4),
+        convolution(2, 48, 4, stride=2),
+        convolution(48, 48, 3),
+        convolution(48, 64, 2, stride=2),
+        Residual(convolution(64, 64, 3)),
+        MeanOverTime(),
+        dense(64, 64, classes),
+    )
+
+
+def lag_gru(classes: int, sps: int) -> nn.Module:
+    """A GRU on the lag products of unfiltered samples."""
+    return nn.Sequential(
+        LagProducts([sps // 4, sps]),
+        convolution(5, 48, 8, stride=4),
+        convolution(48, 48, 2, stride=2),
+        Recurrent(nn.GRU(48, 64, batch_first=True)),
+        MeanOverTime(),
+        dense(64, 64, classes),
+    )
+
+
+def pooling_cnn(classes: int, sps: int) -> nn.Module:
+    """A VGG-like stack of convolution and max pooling on raw I/Q."""
+    return nn.Sequential(
+        convolution(2, 32, 7, stride=2),
+        nn.MaxPool1d(2),
+        convolution(32, 48, 5),
+        nn.MaxPool1d(2),
+        convolution(48, 64, 3),
+        nn.MaxPool1d(2),
+        convolution(64, 64, 3),
+        nn.Flatten(),
+        dense(64 * 8, 64, classes),
+    )
+
+
+def resnet(classes: int, sps: int) -> nn.Module:
+    """Residual stacks with pooling, after O'Shea, Roy and Clancy."""
+    layers: list[nn.Module] = [convolution(2, 32, 5, stride=2)]
+    for _ in range(3):
+        layers += [Residual(convolution(32, 32, 3), convolution(32, 32, 3)), nn.MaxPool1d(2)]
+    return nn.Sequential(*layers, convolution(32, 96, 3), MeanOverTime(), dense(96, 96, classes))
+
+
+def filtered_resnet(classes: int, sps: int) -> nn.Module:
+    """The ResNet behind a low-pass filter that just passes the widest roll-off, 0.5."""
+    return nn.Sequential(LowPass(sps, WINDOW, cutoff=0.75, stride=1), resnet(classes, sps))
+
+
+class _LearnedRotation(nn.Module):
+    """Estimates one phase from the window and turns the window by it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.estimator = nn.Linear(2 * WINDOW, 1)
+        nn.init.zeros_(self.estimator.weight)
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        phase = self.estimator(iq.flatten(1)) / iq.shape[2]
+        cos, sin = phase.cos(), phase.sin()
+        return torch.stack([iq[:, 0] * cos + iq[:, 1] * sin, iq[:, 1] * cos - iq[:, 0] * sin], 1)
+
+
+def pet_cgdnn(classes: int, sps: int) -> nn.Module:
+    """Phase estimation, two convolutions and a GRU, after Zhang et al., with strides for speed."""
+    return nn.Sequential(
+        _LearnedRotation(),
+        convolution(2, 75, 8, stride=4),
+        convolution(75, 25, 5),
+        Recurrent(nn.GRU(25, 64, batch_first=True)),
+        MeanOverTime(),
+        dense(64, classes),
+    )
+
+
+class _AmplitudePhase(nn.Module):
+    """Amplitude, phase and wrapped phase step, four samples to a time step."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.half_turn = math.pi
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        amplitude = torch.sqrt(iq.square().sum(1) + 1e-12)
+        phase = torch.atan2(iq[:, 1], iq[:, 0] + 1e-12) / self.half_turn
+        step = torch.remainder(phase - phase.roll(4, 1) + 1, 2.0) - 1
+        polar = torch.stack([3 * (amplitude - 1), phase, 3 * step], 2)
+        return polar.reshape(iq.shape[0], iq.shape[2] // 4, 12).transpose(1, 2)
+
+
+def polar_lstm(classes: int, sps: int) -> nn.Module:
+    """A two-layer LSTM on amplitude and phase, after Rajendran et al."""
+    return nn.Sequential(
+        _AmplitudePhase(),
+        Recurrent(nn.LSTM(12, 64, 2, batch_first=True)),
+        MeanOverTime(),
+        dense(64, 64, classes),
+    )
+
+
+ARCHITECTURES: dict[str, Callable[[int, int], nn.Module]] = {
+    build.__name__.replace("_", "-"): build
+    for build in (
+        paper_cnn,
+        lag_cnn,
+        strided_cnn,
+        narrow_cnn,
+        lag_gru,
+        pooling_cnn,
+        resnet,
+        filtered_resnet,
+        pet_cgdnn,
+        polar_lstm,
+    )
+}
+
+
+def build_network(architecture: str, classes: int, sps: int) -> nn.Module:
+    if architecture not in ARCHITECTURES:
+        raise ValueError(
+            f"unknown architecture {architecture!r}; expected one of {', '.join(ARCHITECTURES)}"
+        )
+    if sps not in (4, 8, 16):
+        raise ValueError(f"the architectures take 4, 8 or 16 samples per symbol, not {sps}")
+    return ARCHITECTURES[architecture](classes, sps)

@@ -1,0 +1,46 @@
+"""The card that a model file carries: all that is needed to feed the model and read it."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from ..phy.modulations import canonical_name
+
+CARD_VERSION = 1
+SCALINGS = ("unit_power", "unit_magnitude_sum")
+MAX_WINDOW = 65536
+
+
+@dataclass(frozen=True)
+class Card:
+    classes: tuple[str, ...]  # in the order of the model's outputs
+    window: int = 128  # samples
+    sps: int = 8
+    scaling: str = "unit_power"  # applied to each window before the model sees it
+    command: str = ""  # what trained it
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        classes = tuple(canonical_name(str(name)) for name in self.classes)
+        object.__setattr__(self, "classes", classes)
+        if len(classes) < 2 or len(set(classes)) < len(classes) or "" in classes:
+            raise ValueError(f"expected two or more different class names, got {list(classes)}")
+        if not isinstance(self.window, int) or not 16 <= self.window <= MAX_WINDOW:
+            raise ValueError(f"expected a window of 16 to {MAX_WINDOW}, got {self.window!r}")
+        if not isinstance(self.sps, int) or self.sps < 1:
+            raise ValueError(f"expected a whole number of samples per symbol, got {self.sps!r}")
+        if self.scaling not in SCALINGS:
+            raise ValueError(f"expected a scaling among {SCALINGS}, got {self.scaling!r}")
+
+    def to_json(self) -> str:
+        return json.dumps({"version": CARD_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Card":
+        try:
+            fields = dict(json.loads(text))
+            version = fields.pop("version", None)
+            if version != CARD_VERSION:
+                raise ValueError(f"it has version {version}; this release reads {CARD_VERSION}")
+            return cls(**fields)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"the model's card cannot be read: {error}") from error

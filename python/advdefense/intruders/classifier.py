@@ -1,0 +1,51 @@
+"""A network with its card: takes complex windows at any level and gives logits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from .card import Card
+
+_BATCH_SAMPLES = 1 << 15  # keeps a network's activations in cache
+
+
+def network_input(windows: torch.Tensor, scaling: str = "unit_power") -> torch.Tensor:
+    """Complex `(batch, window)` to scaled float32 `(batch, 2, window)`, differentiably."""
+    iq = torch.stack([windows.real, windows.imag], 1)
+    # Dividing by the peak first keeps the squares inside float32 at any level.
+    iq = iq / iq.detach().abs().amax((1, 2), keepdim=True).clamp_min(1e-37)
+    power = iq.square().sum(1, keepdim=True) + 1e-12
+    if scaling == "unit_power":
+        return iq * power.mean(2, keepdim=True).rsqrt()
+    return iq / power.sqrt().sum(2, keepdim=True)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    name: str
+    network: torch.nn.Module
+    card: Card
+
+    def logits(self, windows: torch.Tensor) -> torch.Tensor:
+        """Differentiable logits `(batch, classes)` for complex `(batch, window)`."""
+        # Exported programs are specialised for batches of two or more.
+        batch = windows.expand(2, -1) if len(windows) == 1 else windows
+        # The optimising executor recompiles for each batch size, and streams change it often.
+        with torch.jit.optimized_execution(False):
+            return self.network(network_input(batch, self.card.scaling))[: len(windows)]
+
+    def probabilities(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
+        with torch.no_grad():
+            batches = torch.as_tensor(windows).split(max(2, _BATCH_SAMPLES // self.card.window))
+            logits = torch.cat([self.logits(batch) for batch in batches])
+        if not logits.isfinite().all():
+            raise ValueError(f"the model {self.name} gave an output that is not finite")
+        return logits.softmax(1).numpy()
+
+    def class_index(self, name: str) -> int:
+        if name not in self.card.classes:
+            raise ValueError(
+                f"the model {self.name} has no class {name}; it has {', '.join(self.card.classes)}"
+            )
+        return self.card.classes.index(name)

@@ -1,0 +1,85 @@
+"""Pieces that several architectures share. Tensors are `(batch, channels, time)`."""
+
+import torch
+from torch import nn
+
+from ..phy import pulses
+
+
+def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv1d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False),
+        nn.BatchNorm1d(outputs),
+        nn.ReLU(),
+    )
+
+
+def dense(*widths: int) -> nn.Sequential:
+    """Fully connected layers with a ReLU between each two."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in zip(widths, widths[1:], strict=False):
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])
+
+
+class Residual(nn.Module):
+    def __init__(self, *layers: nn.Module) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(*layers)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return features + self.branch(features)
+
+
+class MeanOverTime(nn.Module):
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return features.mean(2)
+
+
+class LowPass(nn.Module):
+    """A fixed filter on I and Q that keeps every `stride`th sample, at unit output power."""
+
+    matrix: torch.Tensor
+
+    def __init__(self, sps: int, window: int, cutoff: float, stride: int) -> None:
+        super().__init__()
+        samples = torch.arange(window)
+        times = (samples[:, None] - samples[::stride]).numpy() / sps
+        self.register_buffer("matrix", torch.tensor(pulses.low_pass(times, cutoff, 6)).float())
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        filtered = iq @ self.matrix
+        return filtered * torch.rsqrt(2 * filtered.square().mean((1, 2), keepdim=True) + 1e-12)
+
+
+class LagProducts(nn.Module):
+    """The envelope, and `x[n] conj(x[n - lag])` for each lag: blind to the carrier phase."""
+
+    def __init__(self, lags: list[int]) -> None:
+        super().__init__()
+        self.lags = lags
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        envelope = torch.sqrt(iq.square().sum(1) + 1e-4)
+        # Dividing by the root of the envelope keeps the products linear in amplitude.
+        compressed = iq * torch.rsqrt(envelope).unsqueeze(1)
+        real, imag = compressed[:, 0], compressed[:, 1]
+        features = [envelope]
+        for lag in self.lags:
+            past = nn.functional.pad(compressed, (lag, -lag))
+            features += [
+                real * past[:, 0] + imag * past[:, 1],
+                imag * past[:, 0] - real * past[:, 1],
+            ]
+        return torch.stack(features, 1)
+
+
+class Recurrent(nn.Module):
+    """Runs a batch-first GRU or LSTM along time."""
+
+    def __init__(self, cell: nn.RNNBase) -> None:
+        super().__init__()
+        self.cell = cell
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.cell(features.transpose(1, 2))[0].transpose(1, 2)

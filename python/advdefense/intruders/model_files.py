@@ -1,0 +1,121 @@
+"""Loading and saving classifiers as TorchScript or `torch.export` files.
+
+A model file is a program: load only those that you trust.
+"""
+
+import warnings
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from ..files import atomic_output
+from ..pretrained import DEFAULT_INTRUDERS, SHIPPED_INTRUDERS, intruder_path
+from .card import Card
+from .classifier import Classifier
+
+_CARD_ENTRY = "advdefense_card.json"
+_EXPECTED = "a TorchScript file (torch.jit.save) or a .pt2 file (torch.export.save)"
+
+
+def load_classifier(
+    model: str | Path | None = None, classes: Sequence[str] | str | None = None, sps: int = 8
+) -> Classifier:
+    """Load a file, a shipped model by name, or by default the field model for `sps`.
+
+    `classes`, in output order, is needed for a file with no card, which is then taken to expect
+    128 samples at unit power and at `sps` samples per symbol.
+    """
+    if not model:
+        if sps not in DEFAULT_INTRUDERS:
+            raise ValueError(f"the shipped models expect 4 or 8 samples per symbol, not {sps}")
+        model = DEFAULT_INTRUDERS[sps]
+    path = intruder_path(str(model)) if model in SHIPPED_INTRUDERS else Path(model).expanduser()
+    if not path.is_file():
+        raise ValueError(
+            f"no model file {path}; expected {_EXPECTED}, or one of {', '.join(SHIPPED_INTRUDERS)}"
+        )
+    network, card_text = _read(path)
+    if isinstance(classes, str):
+        classes = classes.split(",") if classes else None
+    if card_text:
+        card = Card.from_json(card_text)
+        if classes and replace(card, classes=tuple(classes)) != card:
+            raise ValueError(f"the card of {path} lists other classes: {', '.join(card.classes)}")
+    elif classes:
+        card = Card(tuple(classes), sps=sps)
+    else:
+        raise ValueError(f"{path} has no card, so give its classes in the order of its outputs")
+    classifier = Classifier(str(model), network, card)
+    _check_shapes(classifier)
+    return classifier
+
+
+def save_classifier(network: torch.nn.Module, card: Card, path: Path) -> None:
+    """Write `torch.export` if `path` ends in .pt2, and TorchScript otherwise."""
+    network = network.cpu().eval()
+    example = torch.randn(3, 2, card.window)
+    extra = {_CARD_ENTRY: card.to_json()}
+    with atomic_output(path) as partial, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # TorchScript is deprecated, yet the more portable format
+        if path.suffix == ".pt2":
+            batch = {0: torch.export.Dim.DYNAMIC}
+            program = torch.export.export(network, (example,), dynamic_shapes=(batch,))
+            torch.export.save(program, partial, extra_files=extra)
+        else:
+            torch.jit.save(torch.jit.trace(network, example), partial, extra)
+            _drop_source_locations(partial)
+
+
+def _drop_source_locations(path: Path) -> None:
+    """TorchScript records the trainer's file paths, which a shared model should not carry."""
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            if not name.endswith(".debug_pkl"):
+                archive.writestr(name, content)
+
+
+def _read(path: Path) -> tuple[torch.nn.Module, str | bytes]:
+    extra = {_CARD_ENTRY: ""}
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = {Path(name).name for name in archive.namelist()}
+        with warnings.catch_warnings(), path.open("rb") as file:
+            warnings.simplefilter("ignore")
+            if "constants.pkl" in entries:
+                network = torch.jit.load(file, "cpu", extra).eval()
+            elif "archive_format" in entries:
+                network = torch.export.load(file, extra_files=extra).module()
+            else:
+                raise ValueError("it holds no program; a bare state dict is not enough")
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+        raise ValueError(f"{path} is not {_EXPECTED}: {error}") from error
+    for parameter in network.parameters():
+        parameter.requires_grad_(False)
+    return network, extra[_CARD_ENTRY]
+
+
+def _check_shapes(classifier: Classifier) -> None:
+    card = classifier.card
+    expected = (
+        f"expected the model {classifier.name} to map float32 (batch, 2, {card.window}) "
+        f"to logits (batch, {len(card.classes)}), one for each class, at any batch size"
+    )
+    rng = torch.Generator().manual_seed(0)
+    for batch in (2, 5):
+        iq = torch.randn(batch, 2, card.window, generator=rng)
+        try:
+            logits = classifier.network(iq)
+        except Exception as error:  # the user's program may raise anything
+            cause = str(error).strip().rpartition("\n")[2]
+            raise ValueError(f"{expected}, but it failed: {cause}") from error
+        if not isinstance(logits, torch.Tensor):
+            raise ValueError(f"{expected}, but it returned a {type(logits).__name__}")
+        if logits.shape != (batch, len(card.classes)):
+            raise ValueError(f"{expected}, but a batch of {batch} gave {tuple(logits.shape)}")
+        if not logits.isfinite().all():
+            raise ValueError(f"{expected}, but its outputs are not finite")
