@@ -1,0 +1,34 @@
+"""Transmitter-side defences: one file a method, all behind `interface.Defense`."""
+
+import importlib
+from pathlib import Path
+from typing import Any
+
+from .interface import Defense
+
+# Method name to "module:class". Modules load on use, because most of them need torch.
+METHODS = {
+    "pdms": "pdms:Pdms",
+}
+
+
+def resolve_method(method: str | None, model: str | Path | None) -> str:
+    """The named method, or by default the generator, unless `model` is a classifier."""
+    if not method:
+        return "pdms"
+    if method not in METHODS:
+        raise ValueError(f"unknown method {method!r}; expected one of {', '.join(METHODS)}")
+    return method
+
+
+def make_defense(
+    method: str | None = None, sps: int = 8, model: str | Path | None = None, **options: Any
+) -> Defense:
+    """Build a defence. `options` go to its class; those that are None or "" are left out."""
+    method = resolve_method(method, model)
+    module, name = METHODS[method].split(":")
+    build = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    given = {
+        key: value for key, value in (options | {"model": model}).items() if value not in (None, "")
+    }
+    return build(sps=sps, **given)

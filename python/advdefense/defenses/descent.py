@@ -1,0 +1,71 @@
+"""Projected gradient ascent on rows of complex samples: the one loop behind every attack."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+Direction = Callable[[torch.Tensor], torch.Tensor]  # perturbation to ascent direction
+
+
+def unit_norm(rows: torch.Tensor) -> torch.Tensor:
+    """Each row at L2 norm 1; a row of zeros stays zero. Safe at any magnitude."""
+    rows = rows / rows.abs().amax(1, keepdim=True).clamp_min(1e-37)
+    return rows / torch.linalg.vector_norm(rows, dim=1, keepdim=True).clamp_min(1.0)
+
+
+def gradient(loss: Callable[[torch.Tensor], torch.Tensor], at: torch.Tensor) -> torch.Tensor:
+    """The gradient of the summed `loss`, whatever the calling thread's grad mode."""
+    with torch.enable_grad():
+        at = at.detach().requires_grad_()
+        return torch.autograd.grad(loss(at).sum(), at)[0]
+
+
+@dataclass(frozen=True)
+class Descent:
+    """Sizes apply to each row. With `norm="linf"` the radius bounds I and Q separately."""
+
+    radius: float
+    step_size: float
+    steps: int = 20
+    step_rule: str = "gradient"  # "gradient" (normalised) or "sign"
+    norm: str = "l2"
+
+    def __post_init__(self) -> None:
+        if self.step_rule not in ("gradient", "sign"):
+            raise ValueError(f'step_rule must be "gradient" or "sign", got {self.step_rule!r}')
+        if self.norm not in ("l2", "linf"):
+            raise ValueError(f'norm must be "l2" or "linf", got {self.norm!r}')
+        if self.steps < 1:
+            raise ValueError(f"steps must be at least 1, got {self.steps}")
+
+    def ascend(
+        self, direction: Direction, start: torch.Tensor, restrict: Direction | None = None
+    ) -> torch.Tensor:
+        """The perturbation reached from `start`. `restrict` projects onto an allowed subspace."""
+        restrict = restrict or (lambda rows: rows)
+        perturbation = start
+        for _ in range(self.steps):
+            step = restrict(direction(perturbation))
+            if self.step_rule == "sign":
+                step = restrict(torch.complex(step.real.sign(), step.imag.sign()))
+            else:
+                step = unit_norm(step)
+            perturbation = self._project(perturbation + self.step_size * step)
+        return perturbation
+
+    def _project(self, rows: torch.Tensor) -> torch.Tensor:
+        if self.norm == "linf":
+            return torch.view_as_complex(torch.view_as_real(rows).clamp(-self.radius, self.radius))
+        norms = torch.linalg.vector_norm(rows, dim=1, keepdim=True)
+        return rows * (self.radius / norms.clamp_min(self.radius))
+
+
+def log_odds_against(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """`log(1 - p) - log(p)` of each row's label.
+
+    It rises with the cross-entropy and has the same gradient direction, but that gradient does
+    not round to zero when the model is sure, which would leave the signal clean.
+    """
+    own = torch.nn.functional.one_hot(labels, logits.shape[1]).bool()
+    return logits.masked_fill(own, -torch.inf).logsumexp(1) - logits[own]

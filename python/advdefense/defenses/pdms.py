@@ -1,0 +1,109 @@
+"""PDMS: projected gradient ascent against a surrogate classifier (equations 5 and 6)."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from ..intruders.classifier import Classifier
+from ..intruders.model_files import load_classifier
+from ..phy import channels
+from ..phy.conditions import FIELD
+from ..phy.modulations import canonical_name
+from ..phy.waveform import Waveform
+from .band_limit import in_band
+from .blockwise import BlockDefense
+from .budget import PAPER_EPSILON, Budget
+from .descent import Descent, Direction, gradient, log_odds_against
+from .interface import Burst
+
+_PAPER_STEP = 0.2 / PAPER_EPSILON  # as a share of the radius
+_FIELD_STEP = 0.25  # longer, because each step sees one random channel and they partly cancel
+_FIELD_WINDOWS = 4  # in a block
+_FIELD_SNR_DB = 20.0
+
+
+class Pdms(BlockDefense):
+    """Raises the surrogate's loss on the true class, or lowers it on `decoy`.
+
+    With `field_conditions`, each step sees the block through another window start, carrier phase,
+    frequency offset and noise, so that the result holds for an intruder that is not synchronised.
+    """
+
+    name = "pdms"
+
+    def __init__(
+        self,
+        sps: int = 8,
+        model: Classifier | str | Path | None = None,
+        classes: Sequence[str] | str | None = None,
+        *,
+        decoy: str | None = None,
+        field_conditions: bool = True,
+        steps: int = 20,
+        step_rule: str = "gradient",
+        seed: int = 0,
+    ) -> None:
+        self.surrogate = (
+            model if isinstance(model, Classifier) else load_classifier(model, classes, sps)
+        )
+        self.field_conditions, self.seed = field_conditions, seed
+        self.block = self.surrogate.card.window * (_FIELD_WINDOWS if field_conditions else 1)
+        self._decoy = self.surrogate.class_index(canonical_name(decoy)) if decoy else None
+        step = _FIELD_STEP if field_conditions else _PAPER_STEP
+        self._unit_descent = Descent(1.0, step, steps, step_rule)
+        self._check_gradient()
+
+    def open(self, waveform: Waveform, budget: Budget) -> Burst:
+        self.surrogate.class_index(waveform.modulation.name)
+        if waveform.sps != self.surrogate.card.sps:
+            raise ValueError(
+                f"the model {self.surrogate.name} expects {self.surrogate.card.sps} samples "
+                f"per symbol, not {waveform.sps}"
+            )
+        return super().open(waveform, budget)
+
+    def perturbation(
+        self, blocks: torch.Tensor, waveform: Waveform, amplitude: float
+    ) -> torch.Tensor:
+        radius = amplitude * math.sqrt(blocks.shape[1])
+        direction = self.direction(blocks, waveform)
+        restrict = (lambda rows: in_band(rows, waveform)) if self.field_conditions else None
+        start = torch.zeros_like(blocks)
+        return radius * self._unit_descent.ascend(lambda d: direction(radius * d), start, restrict)
+
+    def direction(self, blocks: torch.Tensor, waveform: Waveform) -> Direction:
+        """Where to move a perturbation of `blocks`: up the surrogate's loss."""
+        # All blocks share one sequence of channels, so the output does not depend on chunking.
+        rng = torch.Generator().manual_seed(self.seed)
+        truth = self.surrogate.class_index(waveform.modulation.name)
+        return lambda delta: gradient(lambda d: self._loss(blocks + d, truth, rng), delta)
+
+    def _loss(self, blocks: torch.Tensor, truth: int, rng: torch.Generator) -> torch.Tensor:
+        window = self.surrogate.card.window
+        # A burst's last block may be short; it repeats to fill the surrogate's windows.
+        positions = torch.arange(self.block)
+        if self.field_conditions:
+            positions = positions + torch.randint(window, (), generator=rng)
+        windows = blocks[:, positions % blocks.shape[1]].reshape(len(blocks), -1, window)
+        if self.field_conditions:
+            flat = torch.ones(_FIELD_WINDOWS, window, dtype=torch.complex64, device=blocks.device)
+            carrier = channels.offset_carrier(flat, FIELD.max_frequency_offset, rng)
+            windows = windows * carrier + channels.add_noise(0 * flat, _FIELD_SNR_DB, rng)
+        logits = self.surrogate.logits(windows.flatten(0, 1))
+        label = truth if self._decoy is None else self._decoy
+        odds = log_odds_against(logits, torch.full((len(logits),), label, device=logits.device))
+        return odds if self._decoy is None else -odds
+
+    def _check_gradient(self) -> None:
+        rng = torch.Generator().manual_seed(0)
+        noise = torch.randn(2, self.block, dtype=torch.complex64, generator=rng)
+        noise = noise.to(next(self.surrogate.network.parameters(), noise).device)
+        try:
+            gradient(lambda rows: self._loss(rows, 0, rng), noise)
+        except RuntimeError as error:
+            raise ValueError(
+                f"expected a surrogate that is differentiable in its input, "
+                f"but {self.surrogate.name} is not: {error}"
+            ) from error
