@@ -1,0 +1,133 @@
+#include <gnuradio/advdefense/ber_probe.h>
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer.h>
+#include <gnuradio/buffer_reader.h>
+#include <gnuradio/io_signature.h>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+enum { SENT, RECEIVED };
+}
+
+ber_probe::ber_probe(int64_t max_delay, uint64_t report_every)
+    : gr::block("ber_probe", io_signature::make(2, 2, 1), io_signature::make(0, 0, 0)),
+      d_comparator(max_delay), d_report_every(report_every)
+{
+    if (report_every == 0)
+        throw std::invalid_argument("report_every must be at least 1 bit");
+    message_port_register_out(pmt::mp("ber"));
+}
+
+ber_reading ber_probe::reading() const
+{
+    std::lock_guard lock(d_mutex);
+    return d_comparator.reading();
+}
+
+void ber_probe::reset()
+{
+    std::lock_guard lock(d_mutex);
+    d_comparator.reset_counts();
+    d_published = d_comparator.reading();
+}
+
+ber_probe::port_state ber_probe::look(int port) const
+{
+    const auto reader = detail()->input(port);
+    gr::thread::scoped_lock guard(*reader->mutex());
+    return {reader->items_available() - d_left_in_buffer[port], reader->done()};
+}
+
+// The scheduler can wait for all inputs but not for either, so ask for nothing while there is
+// work, and otherwise for one more item on a starved input. Any input's writer wakes us.
+void ber_probe::forecast(int, gr_vector_int& required)
+{
+    const port_state ports[2] = {look(SENT), look(RECEIVED)};
+    std::lock_guard lock(d_mutex);
+    const size_t room[2] = {d_comparator.sent_room(), d_comparator.received_room()};
+    required = {0, 0};
+    for (int port : {SENT, RECEIVED})
+        if (ports[port].fresh ? room[port] > 0 : ports[port].closed && !d_ended[port])
+            return;
+    for (int port : {RECEIVED, SENT})
+        if (!ports[port].fresh && !ports[port].closed) {
+            required[port] = d_left_in_buffer[port] + 1;
+            return;
+        }
+}
+
+int ber_probe::general_work(int, gr_vector_int& available, gr_vector_const_void_star& inputs,
+                            gr_vector_void_star&)
+{
+    std::unique_lock lock(d_mutex);
+    for (int port : {SENT, RECEIVED}) {
+        const port_state state = look(port);
+        const int seen = d_left_in_buffer[port];
+        const size_t room = port == SENT ? d_comparator.sent_room() : d_comparator.received_room();
+        const int count = std::min<size_t>(available[port] - seen, room);
+        const auto* bits = static_cast<const uint8_t*>(inputs[port]) + seen;
+        port == SENT ? d_comparator.add_sent(bits, count) : d_comparator.add_received(bits, count);
+        d_ended[port] = state.closed && count == state.fresh;
+        if (count) {
+            consume(port, seen + count - 1);
+            d_left_in_buffer[port] = 1;
+        }
+    }
+    d_comparator.compare(d_ended[SENT], d_ended[RECEIVED]);
+    if (d_comparator.finished(d_ended[SENT], d_ended[RECEIVED]))
+        return WORK_DONE;
+
+    const ber_reading now = d_comparator.reading();
+    const auto seen = [](const ber_reading& r) { return r.bits + r.unlocked_bits; };
+    const bool due = now.locked != d_published.locked ||
+                     now.lock_losses != d_published.lock_losses ||
+                     seen(now) - seen(d_published) >= d_report_every;
+    if (due)
+        publish();
+    return 0;
+}
+
+bool ber_probe::start()
+{
+    // A reconfigured flowgraph may have given us new, empty buffers.
+    for (int port : {SENT, RECEIVED}) {
+        d_ended[port] = false;
+        if (look(port).fresh < 0)
+            d_left_in_buffer[port] = 0;
+    }
+    return true;
+}
+
+bool ber_probe::stop()
+{
+    std::lock_guard lock(d_mutex);
+    d_comparator.settle();
+    publish();
+    return true;
+}
+
+void ber_probe::publish()
+{
+    const ber_reading& now = d_published = d_comparator.reading();
+    const std::pair<const char*, pmt::pmt_t> fields[] = {
+        {"locked", pmt::from_bool(now.locked)},
+        {"bits", pmt::from_uint64(now.bits)},
+        {"errors", pmt::from_uint64(now.errors)},
+        {"ber", pmt::from_double(now.ber())},
+        {"ber_low", pmt::from_double(now.interval().first)},
+        {"ber_high", pmt::from_double(now.interval().second)},
+        {"delay", pmt::from_long(now.delay)},
+        {"unlocked_bits", pmt::from_uint64(now.unlocked_bits)},
+        {"lock_losses", pmt::from_uint64(now.lock_losses)},
+    };
+    auto message = pmt::make_dict();
+    for (const auto& [key, value] : fields)
+        message = pmt::dict_add(message, pmt::mp(key), value);
+    message_port_pub(pmt::mp("ber"), message);
+}
+
+} // namespace gr::advdefense

@@ -1,0 +1,1 @@
+"""The compiled modules: NAME.cc here builds NAME."""

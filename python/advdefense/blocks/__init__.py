@@ -1,0 +1,1 @@
+"""Thin GNU Radio wrappers. Nothing below this package touches the scheduler."""

@@ -1,0 +1,184 @@
+"""What the classifying sinks share: windows, idle air, messages, scoring and skipping."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pmt
+import torch
+from gnuradio import gr
+
+from ..bindings.native_blocks import publish_verdicts
+from ..intruders.activity import has_signal
+from ..intruders.confusion import Confusion
+from ..phy.modulations import canonical_name
+from .failure import Fallible, stops_on_error
+from .messages import settings_in
+
+NO_SIGNAL = "no signal"
+_UNKNOWN = -1  # in place of a true class
+_LIVE_BACKLOG = 4  # batches that may wait for the classifier before any is skipped
+
+# Probabilities `(windows, classes)`, and further true-or-false fields for the messages.
+Judgement = tuple[np.ndarray, dict[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class _Batch:
+    windows: np.ndarray  # complex (count, window)
+    offsets: np.ndarray  # of each window's first sample
+    truths: np.ndarray  # class indices, or _UNKNOWN
+
+
+class ClassifierSink(Fallible, gr.sync_block):
+    """Subclasses give `judge`."""
+
+    flag_names: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        name: str,
+        classes: Sequence[str],
+        window: int,
+        sps: int,
+        truth: str | None,
+        live: bool,
+    ) -> None:
+        gr.sync_block.__init__(self, name, [np.complex64], None)
+        self.message_port_register_out(pmt.intern("verdict"))
+        self.message_port_register_in(pmt.intern("truth"))
+        self.set_msg_handler(pmt.intern("truth"), self.handle_truth)
+        self.classes, self.labels = tuple(classes), (*classes, NO_SIGNAL)
+        self.window, self._sps, self._live = window, sps, live
+        self._lock = threading.Lock()
+        self._held = np.empty(0, np.complex64)
+        self._held_truths = np.empty(0, np.int16)
+        self._backlog: list[Future] = []
+        self.set_truth(truth)
+        self.reset()
+
+    def judge(self, windows: np.ndarray) -> Judgement:
+        """Classify complex rows that all hold a signal."""
+        raise NotImplementedError
+
+    def set_truth(self, truth: str | None) -> None:
+        """Score later windows against this class; None or "" stops the scoring."""
+        name = canonical_name(str(truth)) if truth else None
+        if name and name not in self.classes:
+            raise ValueError(f"the truth {truth!r} is not among {', '.join(self.classes)}")
+        self._truth = self.classes.index(name) if name else _UNKNOWN
+
+    def reset(self) -> None:
+        with self._lock:
+            self._confusion = Confusion(self.classes, self.labels)
+            self._counts = np.zeros(len(self.labels), np.int64)
+            self._probabilities = np.zeros(len(self.classes))
+            self._skipped = 0
+
+    def counts(self) -> dict[str, int]:
+        """Windows by label, "no signal" among them."""
+        with self._lock:
+            return dict(zip(self.labels, self._counts.tolist(), strict=True))
+
+    def windows(self) -> int:
+        return sum(self.counts().values())
+
+    def skipped(self) -> int:
+        return self._skipped
+
+    def label(self) -> str:
+        """The commonest label among the windows that held a signal."""
+        counts = self.counts() | {NO_SIGNAL: 0}
+        return max(counts, key=counts.__getitem__) if any(counts.values()) else NO_SIGNAL
+
+    def probabilities(self) -> list[float]:
+        """The mean over the newest windows that held a signal; zeros on idle air."""
+        return self._probabilities.tolist()
+
+    def confusion(self) -> Confusion:
+        """A copy of the matrix of true class against label, for windows that held a signal."""
+        copy = Confusion(self.classes, self.classes)
+        with self._lock:
+            copy.counts += self._confusion.counts[:, :-1]
+        return copy
+
+    def accuracy(self) -> float:
+        """Over the windows that held a signal of known truth; NaN while there are none."""
+        return self.confusion().accuracy
+
+    @stops_on_error
+    def handle_truth(self, message: Any) -> None:
+        is_name = pmt.is_symbol(message)
+        self.set_truth(str(message) if is_name else settings_in(message)["modulation"])
+
+    def start(self) -> bool:
+        torch.set_num_threads(1)
+        self._worker = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
+        return True
+
+    def stop(self) -> bool:
+        self._worker.shutdown()
+        return True
+
+    @stops_on_error
+    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
+        batch = self._cut(inputs[0])
+        self._backlog = [job for job in self._backlog if not job.done()]
+        if not len(batch.windows):
+            pass
+        elif not self._live:
+            self._classify(batch)
+        elif len(self._backlog) < _LIVE_BACKLOG:
+            self._backlog.append(self._worker.submit(self._classify, batch))
+        else:
+            with self._lock:
+                self._skipped += len(batch.windows)
+        return len(inputs[0])
+
+    def _cut(self, fresh: np.ndarray) -> _Batch:
+        first = self.nitems_read(0)
+        if first < len(self._held):  # the flowgraph has started over
+            self._held, self._held_truths = self._held[:0], self._held_truths[:0]
+        truths = np.full(len(fresh), self._truth, np.int16)
+        tags = self.get_tags_in_window(0, 0, len(fresh), pmt.intern("modulation"))
+        for tag in sorted(tags, key=lambda tag: tag.offset):
+            self.set_truth(pmt.to_python(tag.value))
+            truths[tag.offset - first :] = self._truth
+
+        start = first - len(self._held)
+        samples = np.concatenate([self._held, fresh])
+        truths = np.concatenate([self._held_truths, truths])
+        whole = len(samples) - len(samples) % self.window
+        self._held, self._held_truths = samples[whole:], truths[whole:]
+        rows = truths[:whole].reshape(-1, self.window)
+        return _Batch(
+            samples[:whole].reshape(-1, self.window),
+            np.arange(start, start + whole, self.window),
+            np.where(rows[:, 0] == rows[:, -1], rows[:, 0], _UNKNOWN),
+        )
+
+    @stops_on_error
+    def _classify(self, batch: _Batch) -> None:
+        finite = np.isfinite(batch.windows.view(np.float32)).all(1)
+        if not finite.all():
+            offset = batch.offsets[finite.argmin()]
+            raise ValueError(f"the window at sample {offset} holds a value that is not finite")
+        active = has_signal(batch.windows, self._sps)
+        probabilities = np.zeros((len(active), len(self.classes)), np.float32)
+        flags = {name: np.zeros(len(active), bool) for name in self.flag_names}
+        if active.any():
+            probabilities[active], raised = self.judge(batch.windows[active])
+            for name in flags:
+                flags[name][active] = raised[name]
+        labels = np.where(active, probabilities.argmax(1), len(self.classes))
+
+        known = batch.truths != _UNKNOWN
+        with self._lock:
+            self._counts += np.bincount(labels, minlength=len(self.labels))
+            self._confusion.add(batch.truths[known], labels[known])
+            self._probabilities = probabilities.sum(0) / max(1, active.sum())
+        block = self.to_basic_block()
+        publish_verdicts(block, "verdict", self.labels, labels, probabilities, batch.offsets, flags)

@@ -1,0 +1,1 @@
+"""Whole flowgraphs, and the choice of radio."""

@@ -1,0 +1,1 @@
+"""I/Q files and data sets."""
