@@ -1,0 +1,189 @@
+"""Runs a study: trains its models, measures its points, and writes CSV, JSON and plots.
+
+A study is a `Study` with three functions. Its points are frozen dataclasses that follow `Point`:
+
+    @dataclass(frozen=True)
+    class Attack:
+        strength_db: float
+        frames: int
+
+        def models(self):
+            return [VICTIM_FILE]  # paths of files that it reads, or `Model`s to train first
+
+        def measure(self, run):
+            rng = np.random.default_rng(run.seed_for(self))
+            return [{"strength_db": self.strength_db, "accuracy": ...}]
+
+    STUDY = Study(
+        points=lambda run: [Attack(db, 64 if run.quick else 1024) for db in (-20, -10)],
+        summarise=lambda rows: Summary("a table for people", {"accuracy": ...}),
+        plot=lambda rows: {"accuracy": figure},
+    )
+
+Each finished point and model is stored under a digest of its `repr`, the seed, the device and the
+bytes of its models. So a run resumes where it stopped, studies share what they have in common, and
+nothing is reused under other settings. All that decides a result must therefore be in the `repr`.
+"""
+
+import csv
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from joblib import Parallel, delayed
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from ... import __version__
+from ...files import atomic_output
+
+RESULTS_VERSION = 1
+CACHE_VERSION = 1  # raise it when the same point or model would now give another result
+
+Row = dict[str, Any]  # JSON values. Lists and dicts reach the summary and plots, but not the CSV.
+
+
+class Model(Protocol):
+    """A frozen dataclass that says how to train something."""
+
+    @property
+    def name(self) -> str:
+        """For its file."""
+
+    def train(self, run: "Run", path: Path) -> None:
+        """Write the model to `path`, which ends in .pt."""
+
+
+class Point(Protocol):
+    def models(self) -> Sequence[Model | Path]:
+        """Every model and file that `measure` reads."""
+
+    def measure(self, run: "Run") -> list[Row]:
+        """May run in another process."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    text: str  # for people
+    data: dict[str, Any]  # for --json: fractions, not percent
+
+
+@dataclass(frozen=True)
+class Study:
+    points: Callable[["Run"], Sequence[Point]]
+    summarise: Callable[[list[Row]], Summary]
+    plot: Callable[[list[Row]], dict[str, Figure]]  # by file name, less ".png"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path  # gets a folder for each study, and `cache`, which they share
+    seed: int = 0
+    quick: bool = False
+    device: str = "cpu"
+    jobs: int = 1
+    scale: int = 1  # a study multiplies its test sizes by this
+
+    def seed_for(self, *subject: object) -> int:
+        """A 60-bit seed that depends on the run's seed and on the `repr` of `subject` alone."""
+        return int(_digest(self.seed, *subject)[:15], 16)
+
+    def model_path(self, model: Model | Path) -> Path:
+        """The file of `model`, which is trained now unless an earlier run did so."""
+        if isinstance(model, Path):
+            return model
+        path = self.folder / "cache" / "models" / f"{model.name}-{self._key(model)}.pt"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            torch.manual_seed(self.seed_for(model))
+            with atomic_output(path) as partial:
+                model.train(self, partial)
+        return path
+
+    def _key(self, *subject: object) -> str:
+        return _digest(CACHE_VERSION, __version__, self.seed, self.quick, self.device, *subject)
+
+
+def run_study(name: str, study: Study, run: Run) -> Summary:
+    """Measure what is not yet stored, and write the results to `run.folder / name`."""
+    if run.device == "cuda" and not torch.cuda.is_available():
+        raise ValueError("--device cuda needs a GPU and a CUDA build of torch")
+    output, cache = run.folder / name, run.folder / "cache" / "points"
+    for folder in (output, cache):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    points = list(dict.fromkeys(study.points(run)))
+    models = list(dict.fromkeys(model for point in points for model in point.models()))
+    paths = _map([delayed(run.model_path)(model) for model in models], run, f"{name} models")
+    contents = {
+        model: hashlib.sha256(path.read_bytes()).hexdigest()
+        for model, path in zip(models, paths, strict=True)
+    }
+    files = {
+        point: cache / f"{run._key(point, [contents[model] for model in point.models()])}.json"
+        for point in points
+    }
+    missing = [point for point in points if _stored_rows(files[point]) is None]
+    tasks = [delayed(_measure)(point, run, files[point]) for point in missing]
+    _map(tasks, run, name, done=len(points) - len(missing))
+
+    rows = [row for point in points for row in _stored_rows(files[point]) or []]
+    summary = study.summarise(rows)
+    _write_csv(rows, output / "results.csv")
+    settings = {key: getattr(run, key) for key in ("seed", "quick", "device", "scale")}
+    data = {"version": RESULTS_VERSION, "study": name, **settings, **summary.data}
+    _write_json(data, output / "summary.json")
+    for stem, figure in study.plot(rows).items():
+        with atomic_output(output / f"{stem}.png") as partial:
+            figure.savefig(partial, dpi=110)
+    return Summary(f"{summary.text}\n\nResults and plots are in {output}", data)
+
+
+def _digest(*subject: object) -> str:
+    return hashlib.sha256(repr(subject).encode()).hexdigest()[:20]
+
+
+def _map(tasks: list[Any], run: Run, label: str, done: int = 0) -> list[Any]:
+    results = Parallel(run.jobs, return_as="generator", batch_size=1)(tasks)
+    return list(tqdm(results, label, done + len(tasks), initial=done, unit="item"))
+
+
+def _measure(point: Point, run: Run, path: Path) -> None:
+    torch.manual_seed(run.seed_for(point))
+    _write_json({"version": CACHE_VERSION, "point": repr(point), "rows": point.measure(run)}, path)
+
+
+def _stored_rows(path: Path) -> list[Row] | None:
+    """None if the point has to be measured: it is not stored, or its file is damaged."""
+    try:
+        stored = json.loads(path.read_text())
+        return stored["rows"] if stored["version"] == CACHE_VERSION else None
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _write_json(data: dict[str, Any], path: Path) -> None:
+    with atomic_output(path) as partial:
+        partial.write_text(json.dumps(data, indent=1) + "\n")
+
+
+def _write_csv(rows: Iterable[Row], path: Path) -> None:
+    cells = [
+        {"version": RESULTS_VERSION}
+        | {key: _as_text(value) for key, value in row.items() if not isinstance(value, list | dict)}
+        for row in rows
+    ]
+    with atomic_output(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in cells for key in row)))
+        writer.writeheader()
+        writer.writerows(cells)
+
+
+def _as_text(value: Any) -> Any:
+    """Keeps a spreadsheet from running a string as a formula."""
+    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{value}" if is_formula else value
