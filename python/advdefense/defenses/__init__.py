@@ -11,6 +11,10 @@ from .interface import Defense
 METHODS = {
     "generator": "generator.streaming:Generator",
     "pdms": "pdms:Pdms",
+    "bb-dms": "bb_dms:BbDms",
+    "bdms": "ber_aware:Bdms",
+    "bodms": "ber_aware:Bodms",
+    "rni": "rni:Rni",
 }
 
 
@@ -33,8 +37,17 @@ def make_defense(
     given = {
         key: value for key, value in (options | {"model": model}).items() if value not in (None, "")
     }
-    try:
-        inspect.signature(build).bind(sps=sps, **given)
-    except TypeError as error:
-        raise ValueError(f"the method {method} {error}") from error
+    known = _keywords(build)
+    if unknown := given.keys() - known:
+        raise ValueError(
+            f"the method {method} got an unexpected keyword argument {min(unknown)!r}; "
+            f"it takes {', '.join(sorted(known))}"
+        )
     return build(sps=sps, **given)
+
+
+def _keywords(build: type) -> set[str]:
+    """What a class takes, with what it hands on to its bases as `**options`."""
+    parameters = inspect.signature(build).parameters.values()
+    named = {parameter.name for parameter in parameters if parameter.kind != parameter.VAR_KEYWORD}
+    return named if len(named) == len(parameters) else named | _keywords(build.__bases__[0])

@@ -19,6 +19,7 @@ from .descent import Descent, Direction, gradient, log_odds_against
 from .interface import Burst
 
 _PAPER_STEP = 0.2 / PAPER_EPSILON  # as a share of the radius
+_LEAST_TRAVEL = 20 * _PAPER_STEP  # fewer steps are longer, so that they still spend the budget
 _FIELD_STEP = 0.25  # longer, because each step sees one random channel and they partly cancel
 _FIELD_WINDOWS = 4  # in a block
 _FIELD_SNR_DB = 20.0
@@ -50,9 +51,12 @@ class Pdms(BlockDefense):
         )
         self.field_conditions, self.seed = field_conditions, seed
         self.block = self.surrogate.card.window * (_FIELD_WINDOWS if field_conditions else 1)
+        self._intruder_snr_db = _FIELD_SNR_DB if field_conditions else None
         self._decoy = self.surrogate.class_index(canonical_name(decoy)) if decoy else None
         step = _FIELD_STEP if field_conditions else _PAPER_STEP
-        self._unit_descent = Descent(1.0, step, steps, step_rule)
+        if not isinstance(steps, int) or steps < 1:
+            raise ValueError(f"steps must be a whole number above 0, got {steps!r}")
+        self._unit_descent = Descent(1.0, max(step, _LEAST_TRAVEL / steps), steps, step_rule)
         self._check_gradient()
 
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
@@ -65,43 +69,44 @@ class Pdms(BlockDefense):
         return super().open(waveform, budget)
 
     def perturbation(
-        self, blocks: torch.Tensor, waveform: Waveform, amplitude: float
+        self, rows: torch.Tensor, waveform: Waveform, amplitude: float
     ) -> torch.Tensor:
-        radius = amplitude * math.sqrt(blocks.shape[1])
-        direction = self.direction(blocks, waveform)
-        restrict = (lambda rows: in_band(rows, waveform)) if self.field_conditions else None
-        start = torch.zeros_like(blocks)
+        start = torch.zeros_like(self.without_margins(rows))
+        radius = amplitude * math.sqrt(start.shape[1])
+        # All blocks share one sequence of channels, so the output does not depend on chunking.
+        direction = self.direction(rows, waveform, torch.Generator().manual_seed(self.seed))
+        restrict = (lambda steps: in_band(steps, waveform)) if self.field_conditions else None
         return radius * self._unit_descent.ascend(lambda d: direction(radius * d), start, restrict)
 
-    def direction(self, blocks: torch.Tensor, waveform: Waveform) -> Direction:
-        """Where to move a perturbation of `blocks`: up the surrogate's loss."""
-        # All blocks share one sequence of channels, so the output does not depend on chunking.
-        rng = torch.Generator().manual_seed(self.seed)
+    def direction(self, rows: torch.Tensor, waveform: Waveform, rng: torch.Generator) -> Direction:
+        """Where to move a perturbation of the blocks in `rows`: up the surrogate's loss."""
         truth = self.surrogate.class_index(waveform.modulation.name)
-        return lambda delta: gradient(lambda d: self._loss(blocks + d, truth, rng), delta)
+        return lambda delta: gradient(lambda d: self._log_odds(rows + d, truth, rng), delta)
 
-    def _loss(self, blocks: torch.Tensor, truth: int, rng: torch.Generator) -> torch.Tensor:
+    def _log_odds(self, blocks: torch.Tensor, truth: int, rng: torch.Generator) -> torch.Tensor:
+        """Against the truth, or for the decoy: `(blocks, windows in a block)`."""
         window = self.surrogate.card.window
         # A burst's last block may be short; it repeats to fill the surrogate's windows.
         positions = torch.arange(self.block)
         if self.field_conditions:
             positions = positions + torch.randint(window, (), generator=rng)
         windows = blocks[:, positions % blocks.shape[1]].reshape(len(blocks), -1, window)
+        flat = torch.ones(windows.shape[1:], dtype=torch.complex64, device=blocks.device)
         if self.field_conditions:
-            flat = torch.ones(_FIELD_WINDOWS, window, dtype=torch.complex64, device=blocks.device)
-            carrier = channels.offset_carrier(flat, FIELD.max_frequency_offset, rng)
-            windows = windows * carrier + channels.add_noise(0 * flat, _FIELD_SNR_DB, rng)
+            windows = windows * channels.offset_carrier(flat, FIELD.max_frequency_offset, rng)
+        if self._intruder_snr_db is not None:
+            windows = windows + channels.add_noise(0 * flat, self._intruder_snr_db, rng)
         logits = self.surrogate.logits(windows.flatten(0, 1))
         label = truth if self._decoy is None else self._decoy
         odds = log_odds_against(logits, torch.full((len(logits),), label, device=logits.device))
-        return odds if self._decoy is None else -odds
+        return (odds if self._decoy is None else -odds).reshape(len(blocks), -1)
 
     def _check_gradient(self) -> None:
         rng = torch.Generator().manual_seed(0)
         noise = torch.randn(2, self.block, dtype=torch.complex64, generator=rng)
         noise = noise.to(next(self.surrogate.network.parameters(), noise).device)
         try:
-            gradient(lambda rows: self._loss(rows, 0, rng), noise)
+            gradient(lambda rows: self._log_odds(rows, 0, rng), noise)
         except RuntimeError as error:
             raise ValueError(
                 f"expected a surrogate that is differentiable in its input, "

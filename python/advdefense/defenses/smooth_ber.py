@@ -1,0 +1,69 @@
+"""A differentiable estimate of the coded BER: the fast alternative to SPSA."""
+
+import math
+from functools import cache
+
+import numpy as np
+import torch
+
+from ..phy import channels, fast_decoding
+from ..phy.codes import Code, pack
+from .block_receiver import BlockReceiver
+from .descent import gradient
+
+_FLIP_RATES = (0.02, 0.04, 0.08, 0.16, 0.5)  # lower ones leave too few errors to count quickly
+_CURVE_BLOCKS = 512
+
+
+class SmoothBer:
+    """The chance that noise takes each symbol to a neighbour, put through the decoder's curve.
+
+    It is blurred as much as SPSA's probes of `probe_size` would blur it, so the two estimate the
+    same gradient, and one weight suits both.
+    """
+
+    def __init__(self, code: Code, snr_db: float, probe_size: float) -> None:
+        self._noise_power = channels.noise_amplitude(snr_db) ** 2 + 2 * probe_size**2
+        self._log_flips = torch.tensor(_FLIP_RATES, dtype=torch.float64).log()
+        self._log_bers = torch.tensor(_decoder_curve(code), dtype=torch.float64).log()
+
+    def gradient(
+        self, receiver: BlockReceiver, rows: torch.Tensor, rng: torch.Generator
+    ) -> torch.Tensor:
+        """Of each block's BER, for `rows` as they are sent."""
+        slope = gradient(lambda at: self.coded_ber(receiver, at), rows.to(torch.complex128))
+        return slope[:, receiver.margin : -receiver.margin]
+
+    def uncoded_ber(self, receiver: BlockReceiver, rows: torch.Tensor) -> torch.Tensor:
+        modulation = receiver.modulation
+        points = torch.tensor(modulation.points, dtype=torch.complex128)
+        sent = points[pack(receiver.sent_bits, modulation.bits_per_symbol)][..., None]
+        spacing = (points[1:] - points[0]).abs().min()
+        # Under Gray coding, the step to a nearest neighbour flips one bit.
+        is_neighbour = ((points - sent).abs() - spacing).abs() < 1e-6
+        moved = ((receiver.symbols(rows)[..., None] - sent) * (points - sent).conj()).real / spacing
+        # The FSK detector multiplies two samples, and both bring their noise.
+        share = (1 + modulation.is_fsk) * np.sum(receiver.waveform.receive_taps**2)
+        deviation = math.sqrt(self._noise_power * share) / receiver.gain.abs()[:, None, None]
+        crossing = torch.special.erfc((spacing / 2 - moved) / deviation) / 2
+        return (crossing * is_neighbour).sum(2).mean(1) / modulation.bits_per_symbol
+
+    def coded_ber(self, receiver: BlockReceiver, rows: torch.Tensor) -> torch.Tensor:
+        """Straight lines between the curve's points on log axes, carried on past its ends."""
+        flips = (self.uncoded_ber(receiver, rows) + 1e-100).log()
+        segment = torch.bucketize(flips.detach(), self._log_flips[1:-1])
+        slope = (self._log_bers.diff() / self._log_flips.diff())[segment]
+        return (self._log_bers[segment] + slope * (flips - self._log_flips[segment])).exp()
+
+
+@cache
+def _decoder_curve(code: Code) -> list[float]:
+    """The decoder's BER when coded bits flip independently, at each of `_FLIP_RATES`."""
+    rng = np.random.default_rng(0)
+    payload = rng.integers(0, 2, (_CURVE_BLOCKS, code.block_payload), np.uint8)
+    coded = code.encode(payload)
+    draws = rng.random(coded.shape, np.float32)
+    return [
+        float(np.mean(fast_decoding.decode(code, coded ^ (draws < rate)) != payload))
+        for rate in _FLIP_RATES
+    ]
