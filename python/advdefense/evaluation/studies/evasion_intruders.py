@@ -1,0 +1,52 @@
+"""The evasion paper's studies of other intruders. Figure numbers are the paper's."""
+
+from functools import partial
+
+from . import cnn_intruders, schemes
+from .evasion_defenses import BER_AWARE_POINTS
+from .link_study import grid, link_study
+from .plots import curves
+from .schemes import GENERATOR, NO_DEFENSE, ORACLE, PDMS, RNI
+
+_SNRS_DB = (-10, 0, 5, 10, 15, 20)
+_HIGH_SNRS_DB = (10, 15, 20)  # below these QAM64 does not decode even when clean
+
+# Figure 8. A tree has no gradient, so the perturbations are those made against the CNN.
+TREE = link_study(
+    BER_AWARE_POINTS, lambda rows: curves([row for row in rows if row["intruder"] != "CNN"])
+)
+
+# Figure 9
+MISMATCH = link_study(
+    [
+        point
+        for snr_db in (-20, -10, 0, 10, 20)
+        for point in grid(
+            (NO_DEFENSE, RNI, PDMS), (-20, *_SNRS_DB), cnn_intruders.trained_at(snr_db), ber_of=()
+        )
+    ],
+    partial(
+        curves,
+        series=lambda row: f"Trained at {row['training_snr_db']:g} dB",
+        panel=lambda row: row["scheme"],
+    ),
+)
+
+# Figures 10a, 11a and 12
+DIVERSE = link_study(
+    grid(schemes.NORM_BOUNDED, _SNRS_DB, cnn_intruders.SHUFFLED)
+    + grid(schemes.BER_AWARE, _HIGH_SNRS_DB, cnn_intruders.SHUFFLED),
+    curves,
+)
+
+# Figures 10b, 11b, 13 and 14
+CURRICULUM = link_study(
+    grid(schemes.NORM_BOUNDED, _SNRS_DB, cnn_intruders.CURRICULUM)
+    + grid((*schemes.BER_AWARE, *schemes.STRONGER), _HIGH_SNRS_DB, cnn_intruders.CURRICULUM),
+    curves,
+)
+
+# The paper's future work
+ADVERSARIAL = link_study(
+    grid((NO_DEFENSE, PDMS, ORACLE, GENERATOR), _SNRS_DB, cnn_intruders.ADVERSARIAL), curves
+)

@@ -1,0 +1,61 @@
+"""Makes a study of link points: its sizes, its table and its curves."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from matplotlib.figure import Figure
+from tabulate import tabulate
+
+from .cnn_intruders import Cnn, trained_at
+from .link_point import LinkPoint
+from .plots import decoded_modulations
+from .runner import Point, Row, Run, Study, Summary
+from .schemes import Scheme
+
+_SETTINGS = {
+    "intruder": "Intruder",
+    "training_snr_db": "Trained at",
+    "scheme": "Scheme",
+    "ber_gradient": "BER gradient",
+    "epsilon": "ε",
+    "steps": "Steps",
+    "snr_db": "SNR",
+}
+
+
+def grid(
+    schemes: Iterable[Scheme], snrs_db: Sequence[int], intruder: Cnn | None = None, **settings: Any
+) -> list[LinkPoint]:
+    """Each scheme at each SNR, against `intruder` or else a CNN trained at that SNR."""
+    return [
+        LinkPoint(scheme, intruder or trained_at(snr_db), float(snr_db), **settings)
+        for scheme in schemes
+        for snr_db in snrs_db
+    ]
+
+
+def link_study(points: Sequence[LinkPoint], plot: Callable[[list[Row]], Figure]) -> Study:
+    def sized(run: Run) -> list[Point]:
+        """A quick run keeps the two highest SNRs that are multiples of 10 dB."""
+        kept = [point for point in points if not run.quick or point.snr_db in (10, 20)]
+        return [point.sized_for(run) for point in kept]
+
+    return Study(sized, _summarise, lambda rows: {"curves": plot(rows)})
+
+
+def _summarise(rows: list[Row]) -> Summary:
+    varied = [key for key in _SETTINGS if len({row[key] for row in rows} - {None}) > 1]
+    if all(row["training_snr_db"] in (None, row["snr_db"]) for row in rows):
+        varied = [key for key in varied if key != "training_snr_db"]
+    decoded = decoded_modulations(rows)
+    cells = [
+        [
+            *(row[key] for key in varied),
+            *(f"{row[key]:.1%}" for key in ("clean_accuracy", "accuracy", "relabelled_accuracy")),
+            *(f"{row[f'ber_{name}']:.2g} of {row[f'bits_{name}']}" for name in decoded),
+        ]
+        for row in rows
+    ]
+    headers = [*(_SETTINGS[key] for key in varied), "Clean", "Defended", "Relabelled"]
+    table = tabulate(cells, headers + [f"{name} BER, bits" for name in decoded], floatfmt=".3g")
+    return Summary(f"{table}\n\nEach accuracy is of {rows[0]['blocks']} blocks.", {"rows": rows})

@@ -1,0 +1,109 @@
+"""Curves of accuracy and BER, with their 95% intervals."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...defenses.budget import PAPER_EPSILON
+from ...phy.modulations import NAMES
+from .runner import Row
+
+Key = TypeVar("Key", bound=Hashable)
+Naming = Callable[[Row], str]
+
+_AXIS_LABELS = {"snr_db": "SNR (dB)", "spr_db": "SPR (dB)", "epsilon": "ε"}
+_COLOURS = [colormaps["tab10"](index) for index in range(10)]
+_MARKERS = "osD^P"
+
+
+def decoded_modulations(rows: list[Row]) -> list[str]:
+    return [name for name in NAMES if f"ber_{name}" in rows[0]]
+
+
+def scheme_name(row: Row) -> str:
+    usual = row["epsilon"] in (None, PAPER_EPSILON)
+    return row["scheme"] if usual else f"{row['scheme']}, ε={row['epsilon']:g}"
+
+
+def curves(
+    rows: list[Row],
+    x: str = "snr_db",
+    series: Naming = scheme_name,
+    panel: Naming = lambda row: row["intruder"],
+) -> Figure:
+    """A line of charts for each `panel`; without any BER, the panels stand side by side."""
+    panels, decoded = _grouped(rows, panel), decoded_modulations(rows)
+    shape = (len(panels), 1 + len(decoded)) if decoded else (1, len(panels))
+    figure = Figure((3.7 * shape[1] + 2.4, 3.2 * shape[0]), layout="constrained")
+    charts = figure.subplots(*shape, squeeze=False).reshape(len(panels), -1)
+    styles = {name: _style(index) for index, name in enumerate(_grouped(rows, series))}
+    handles = {}
+    for (title, members), (accuracy, *bers) in zip(panels.items(), charts, strict=True):
+        for name, line in _grouped(members, series).items():
+            line = sorted(line, key=lambda row: row[x])
+            positions = [row[x] for row in line]
+            values, low, high = (
+                np.array([100 * row[f"accuracy{end}"] for row in line])
+                for end in ("", "_low", "_high")
+            )
+            (handles[name],) = accuracy.plot(positions, values, **styles[name])
+            accuracy.fill_between(
+                positions, low, high, color=styles[name]["color"], alpha=0.12, lw=0
+            )
+            for chart, modulation in zip(bers, decoded, strict=True):
+                _draw_ber(chart, positions, line, modulation, styles[name])
+        accuracy.axhline(100 / len(NAMES), color="grey", linestyle=":", linewidth=1)
+        accuracy.set(title=title, ylabel="Intruder's accuracy (%)", ylim=(0, 100))
+        for chart, modulation in zip(bers, decoded, strict=True):
+            chart.set(title=f"{modulation} BER (▽ no errors: bound)", yscale="log")
+        for chart in (accuracy, *bers):
+            chart.set_xlabel(_AXIS_LABELS[x])
+            chart.grid(alpha=0.3)
+    figure.legend(handles.values(), handles, loc="outside right upper", frameon=False)
+    return figure
+
+
+def trade_off(rows: list[Row]) -> Figure:
+    """Each modulation's BER against the accuracy over all eight, as the budget grows."""
+    figure = Figure((7, 4), layout="constrained")
+    chart, accuracies = figure.subplots(), [100 * row["accuracy"] for row in rows]
+    for index, modulation in enumerate(decoded_modulations(rows)):
+        _draw_ber(chart, accuracies, rows, modulation, _style(index) | {"label": modulation})
+    top = chart.secondary_xaxis("top")
+    top.set_ticks(accuracies, [f"{row['epsilon'] or 0:g}" for row in rows])
+    top.set_xlabel("ε")
+    chart.set(xlabel="Intruder's accuracy (%)", ylabel="BER (▽ no errors: bound)", yscale="log")
+    chart.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
+
+
+def _draw_ber(chart: Axes, at: list[float], rows: list[Row], modulation: str, style: Row) -> None:
+    ber, low, high = (
+        np.array([row[f"ber{end}_{modulation}"] for row in rows]) for end in ("", "_low", "_high")
+    )
+    chart.plot(at, np.where(ber > 0, ber, np.nan), **style)
+    chart.vlines(np.array(at)[ber > 0], low[ber > 0], high[ber > 0], style["color"], linewidth=0.8)
+    chart.plot(at, np.where(ber > 0, np.nan, high), "v", color=style["color"], fillstyle="none")
+
+
+def _style(index: int) -> Row:
+    lap, colour = divmod(index, len(_COLOURS))
+    marker = _MARKERS[index % len(_MARKERS)]
+    return {
+        "color": _COLOURS[colour],
+        "marker": marker,
+        "markersize": 4,
+        "ls": "--" if lap else "-",
+    }
+
+
+def _grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
