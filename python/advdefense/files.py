@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,3 +27,11 @@ def atomic_output(path: Path) -> Iterator[Path]:
         partial = Path(folder, path.name)
         yield partial
         os.replace(partial, target)
+
+
+def check_distinct(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
+    """Refuse to write over an input, under any of its names."""
+    existing = [Path(path) for path in inputs if path and Path(path).is_file()]
+    for output in outputs:
+        if output.is_file() and any(map(output.samefile, existing)):
+            raise ValueError(f"{output} is also an input; name another file to write")

@@ -1,0 +1,43 @@
+"""A recording of any format, read in chunks."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+CHUNK = 1 << 16  # samples
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    read: Callable[[], Iterator[np.ndarray]]  # float32 (samples, 2), or (samples, 1) if real
+    is_real: bool = False
+    sample_rate: float | None = None  # Hz
+    frequency: float | None = None  # Hz at the centre of the band
+    files: tuple[Path, ...] = ()  # any others that it consists of
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """Finite complex64 samples. Real data comes with Q at zero."""
+        position = 0
+        for values in self.read():
+            if not np.isfinite(values).all():
+                index = position + int(np.isfinite(values).all(1).argmin())
+                raise ValueError(
+                    f"sample {index} of {self.path} is not finite: "
+                    "the file is damaged, or not in the format that it was read as"
+                )
+            position += len(values)
+            yield (
+                values[:, 0].astype(np.complex64)
+                if self.is_real
+                else values.view(np.complex64)[:, 0]
+            )
+        if not position:
+            raise ValueError(f"{self.path} is empty: it holds no samples")
+
+    def require_iq(self, advice: str = "") -> "Recording":
+        if self.is_real:
+            raise ValueError(f"{self.path} holds real-valued samples, not I/Q{advice}")
+        return self
