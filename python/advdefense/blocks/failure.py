@@ -1,10 +1,9 @@
 """How a Python block fails. An exception that escapes `work()` would hang the flowgraph."""
 
 import functools
+import logging
 from collections.abc import Callable
 from typing import Any
-
-from gnuradio import gr
 
 WORK_DONE = -1
 
@@ -17,7 +16,8 @@ class Fallible:
     def fail(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            gr.logger("advdefense").error(f"{type(self).__name__.strip('_')} stopped: {error}")
+            name = type(self).__name__.strip("_")
+            logging.getLogger("advdefense").error("%s stopped the flowgraph: %s", name, error)
 
     def check(self) -> None:
         """Raise the error that stopped this block, if one did."""

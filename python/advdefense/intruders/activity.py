@@ -2,24 +2,31 @@
 
 import numpy as np
 import scipy.fft
+from scipy.special import fdtri
 
-_BAND_EDGE = 0.65  # cycles a symbol: holds most of the power of all eight modulations
-_GUARD_EDGE = 2.6  # further out, a radio's own filters bend the noise floor
-# In-band over out-of-band density. White noise passes in about 1 window of 128 in 10,000;
-# a signal at 0 dB gives about 7.
-_THRESHOLD = 2.9
+# In cycles a symbol.
+_BAND_EDGE = 0.65  # holds most of the power of all eight modulations
+_GUARD_START = 0.8
+GUARD_END = 2.6  # further out, a radio's own filters bend the noise floor
+_FALSE_ALARMS = 2e-5  # for each window of white noise; signals pass from about -3 dB
 
 
-def has_signal(windows: np.ndarray, sps: int) -> np.ndarray:
-    """Whether each complex row holds a signal near the centre frequency."""
+def has_signal(windows: np.ndarray, sps: int, guard_end: float = GUARD_END) -> np.ndarray:
+    """Whether each complex row holds a signal near the centre frequency.
+
+    The noise floor is read beside the signal, up to `guard_end`, so it must be flat that far.
+    """
     peak = np.abs(windows.view(np.float32)).max(1, keepdims=True)
     spectrum = scipy.fft.fft(windows / np.maximum(peak, np.float32(1e-37)))
     power = spectrum.real**2 + spectrum.imag**2
     frequency = np.abs(np.fft.fftfreq(windows.shape[1], 1 / sps))
     # Bin 0 is left out: a radio's DC offset is not a signal.
-    inside = power[:, (frequency > 0) & (frequency <= _BAND_EDGE)].mean(1)
-    varies = inside > 1e-10 * power[:, 0]
-    outside = (frequency > 1) & (frequency <= _GUARD_EDGE)
-    if not outside.any():  # at 2 samples per symbol the signal fills the band
+    inside = power[:, (frequency > 0) & (frequency <= _BAND_EDGE)]
+    outside = power[:, (frequency > _GUARD_START) & (frequency <= guard_end)]
+    density = inside.mean(1)
+    varies = density > 1e-10 * power[:, 0]
+    if outside.shape[1] < 4:  # the signal fills the band, so only silence can be told from it
         return varies
-    return varies & (inside > _THRESHOLD * power[:, outside].mean(1))
+    # For noise alone, the ratio of the two mean densities has an F distribution.
+    threshold = fdtri(2 * inside.shape[1], 2 * outside.shape[1], 1 - _FALSE_ALARMS)
+    return varies & (density > threshold * outside.mean(1))

@@ -40,6 +40,10 @@ class Code:
         """The user's bits in one block."""
         return BLOCK_BITS * self.inputs // self.outputs - TAIL_BITS
 
+    @property
+    def block_bytes(self) -> int:
+        return self.block_payload // 8
+
     @cached_property
     def trellis(self) -> tuple[np.ndarray, np.ndarray]:
         """The next state and the output word, each indexed `[state, input word]`."""

@@ -17,7 +17,9 @@ def map_bits(bits: np.ndarray, modulation: Modulation) -> np.ndarray:
 def nearest_point(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:
     """The index of the constellation point nearest to each symbol."""
     points = np.array(modulation.points, np.complex64)
-    return np.abs(symbols[..., None] - points).argmin(-1)
+    # |s - p|^2 less |s|^2, halved, as one matrix product.
+    components = np.stack([symbols.real, symbols.imag], -1)
+    return (np.abs(points) ** 2 / 2 - components @ np.stack([points.real, points.imag])).argmin(-1)
 
 
 def slice_symbols(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:
@@ -26,8 +28,11 @@ def slice_symbols(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:
 
 
 def modulate(bits: np.ndarray, waveform: Waveform) -> np.ndarray:
-    """Bits to `sps` samples a symbol. Like the stock filters, it keeps back the pulses' tails."""
-    symbols = map_bits(bits, waveform.modulation)
+    return shape(map_bits(bits, waveform.modulation), waveform)
+
+
+def shape(symbols: np.ndarray, waveform: Waveform) -> np.ndarray:
+    """Symbols to `sps` samples each. Like the stock filters, it keeps back the pulses' tails."""
     length = symbols.shape[-1] * waveform.sps
     if waveform.modulation.is_fsk:
         frequency = upfirdn(waveform.transmit_taps, symbols.real, waveform.sps)[..., :length]
@@ -60,10 +65,10 @@ def demodulate(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
 
 
 def random_signal(
-    waveform: Waveform, shape: tuple[int, int], rng: np.random.Generator
+    waveform: Waveform, size: tuple[int, int], rng: np.random.Generator
 ) -> np.ndarray:
     """Steady-state signals `(streams, samples)` of random bits, a symbol centred on sample 0."""
-    streams, length = shape
+    streams, length = size
     symbols = length // waveform.sps + 2 * SPAN + 1
     bits = rng.integers(0, 2, (streams, symbols * waveform.modulation.bits_per_symbol))
     start = waveform.first_symbol + SPAN * waveform.sps

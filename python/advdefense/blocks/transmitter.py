@@ -1,0 +1,72 @@
+"""The framed transmitter: bits to bursts that a radio can send."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gnuradio import digital
+
+from ..phy import frames, modem
+from ..phy.codes import find_code
+from ..phy.modulations import Modulation, find_modulation
+from ..phy.waveform import Waveform
+from .chain import Chain
+from .coding import encoder
+from .frame_block import FrameBlock, Tags
+
+LENGTH_TAG = "packet_len"
+
+
+def whitener(code_rate: str) -> Any:
+    """Adds x^15 + x + 1 to each code block, so that any data gives random symbols. Its own inverse."""
+    return digital.additive_scrambler_bb(0x3, 0x5A3C, 14, find_code(code_rate).block_payload)
+
+
+def burst_tags(length: int) -> Tags:
+    """UHD reads either the first two or the third; Soapy reads only the third."""
+    return [(0, "tx_sob", True), (length - 1, "tx_eob", True), (0, LENGTH_TAG, length)]
+
+
+class FrameMapper(FrameBlock):
+    """Cuts coded bits into frames of symbols. The modulation may change between frames."""
+
+    def __init__(self, name: str, modulation: Modulation) -> None:
+        super().__init__(name, [np.uint8], np.complex64)
+        self.modulation = modulation
+        self._bits = np.empty(0, np.uint8)
+
+    def frames_in(self, bits: np.ndarray) -> Iterator[tuple[np.ndarray, Modulation]]:
+        self._bits, modulation = np.concatenate([self._bits, bits]), self.modulation
+        length = frames.DATA * modulation.bits_per_symbol
+        while len(self._bits) >= length:
+            frame, self._bits = self._bits[:length], self._bits[length:]
+            yield modem.map_bits(frame, modulation), modulation
+
+
+class _framer(FrameMapper):
+    def __init__(self, waveform: Waveform) -> None:
+        super().__init__("framer", waveform.modulation)
+        self._sps, self._rolloff = waveform.sps, waveform.rolloff
+
+    def take(self, *inputs: np.ndarray) -> None:
+        for symbols, modulation in self.frames_in(inputs[0]):
+            frame = frames.plain_format(modulation).build(symbols)
+            samples = frames.burst(frame, Waveform(modulation, self._sps, self._rolloff))
+            self.emit(samples, [(0, "modulation", modulation.name), *burst_tags(len(samples))])
+
+
+class transmitter(Chain):
+    """Whitens, encodes, frames and modulates the bits of a `frame_source`.
+
+    Each frame leaves as one burst at unit power, with the tags that UHD and Soapy need and a
+    "modulation" tag, which a perturber and an intruder sink follow.
+    """
+
+    def __init__(
+        self, modulation: str, sps: int = 8, rolloff: float = 0.25, code_rate: str = "2/3"
+    ) -> None:
+        self._framer = _framer(Waveform.named(modulation, sps, rolloff))
+        super().__init__("transmitter", whitener(code_rate), encoder(code_rate), self._framer)
+
+    def set_modulation(self, modulation: str) -> None:
+        self._framer.modulation = find_modulation(modulation)

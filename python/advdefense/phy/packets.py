@@ -1,0 +1,76 @@
+"""What a frame carries: a header with a sequence number, part of a file, and a CRC."""
+
+import hashlib
+import struct
+import zlib
+from dataclasses import astuple, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+FORMAT_VERSION = 1
+TEST_SIZE = 0xFFFFFFFF  # in place of a file's size, in the frames of the test sequence
+_TEST_PATTERNS = 64
+_HEADER = struct.Struct(">BBHIIII")  # version, code blocks, data length, then Packet's numbers
+_CRC = struct.Struct(">I")
+HEADER_BYTES, CRC_BYTES = _HEADER.size, _CRC.size
+
+
+def capacity(blocks: int, block_bytes: int) -> int:
+    """Bytes of data in a packet of this many code blocks."""
+    return blocks * block_bytes - HEADER_BYTES - CRC_BYTES
+
+
+def file_crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while data := file.read(1 << 20):
+            crc = zlib.crc32(data, crc)
+    return crc
+
+
+@lru_cache
+def known_blocks(block_bytes: int) -> np.ndarray:
+    """The code blocks that the test sequence cycles through, `(64, block_bytes)`."""
+    data = hashlib.shake_128(b"gr-advdefense test 1").digest(_TEST_PATTERNS * block_bytes)
+    return np.frombuffer(data, np.uint8).reshape(_TEST_PATTERNS, -1)
+
+
+@dataclass(frozen=True)
+class Packet:
+    sequence: int
+    offset: int  # of `data` in the file
+    file_size: int
+    file_crc: int  # tells transfers apart, and checks the whole
+    data: bytes
+
+    def to_bytes(self, blocks: int, block_bytes: int) -> bytes:
+        header = _HEADER.pack(FORMAT_VERSION, blocks, len(self.data), *astuple(self)[:4])
+        body = header + self.data.ljust(capacity(blocks, block_bytes), b"\0")
+        return body + _CRC.pack(zlib.crc32(body))
+
+
+class PacketFinder:
+    """Finds packets in a run of decoded code blocks, however many each packet spans."""
+
+    _MOST_BLOCKS = 6
+
+    def __init__(self) -> None:
+        self._recent: list[bytes] = []
+
+    def add(self, block: bytes) -> Packet | None:
+        """The packet that ends with `block`, if there is a good one."""
+        self._recent = [*self._recent, block][-self._MOST_BLOCKS :]
+        for blocks, first in enumerate(reversed(self._recent), 1):
+            if first[1] != blocks:
+                continue
+            whole = b"".join(self._recent[-blocks:])
+            if _CRC.pack(zlib.crc32(whole[:-CRC_BYTES])) != whole[-CRC_BYTES:]:
+                continue
+            version, _, length, sequence, offset, size, crc = _HEADER.unpack_from(whole)
+            if version != FORMAT_VERSION:
+                raise ValueError(f"the frames have version {version}; this release reads 1")
+            self._recent = []
+            return Packet(sequence, offset, size, crc, whole[HEADER_BYTES:][:length])
+        return None
