@@ -75,6 +75,78 @@ def lag_gru(classes: int, sps: int) -> nn.Module:
     )
 
 
+class _Moments(nn.Module):
+    """Magnitudes of the window's moments, which carrier phase does not change."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lag_products = LagProducts([1, 2, 4, 8])
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        real, imag = iq[:, 0], iq[:, 1]
+        power = real**2 + imag**2
+        second = torch.stack([real**2 - imag**2, 2 * real * imag], 1)
+        fourth = torch.stack([second[:, 0] ** 2 - second[:, 1] ** 2, 2 * second.prod(1)], 1)
+        weight = power.unsqueeze(1)
+        moments = torch.stack([iq, second, second * weight, fourth, fourth / (weight**2 + 0.1)], 1)
+        lags = self.lag_products(iq)
+        return torch.cat(
+            [
+                (moments.mean(3).square().sum(2) + 1e-4).sqrt(),
+                torch.stack([power**2, power**3], 1).mean(2).log(),
+                lags.mean(2),
+                (lags.var(2) + 1e-4).log(),
+            ],
+            1,
+        )
+
+
+class _MomentsAtTwoBandwidths(nn.Module):
+    def __init__(self, sps: int) -> None:
+        super().__init__()
+        self.wide = nn.Sequential(LowPass(sps, WINDOW, 2.0, sps // 4), _Moments())
+        self.narrow = nn.Sequential(LowPass(sps, WINDOW, 0.7, sps // 4), _Moments())
+
+    def forward(self, iq: torch.Tensor) -> torch.Tensor:
+        return torch.cat([self.wide(iq), self.narrow(iq)], 1)
+
+
+def moment_mlp(classes: int, sps: int) -> nn.Module:
+    """A differentiable stand-in for classifiers on expert features."""
+    return nn.Sequential(
+        _MomentsAtTwoBandwidths(sps), nn.BatchNorm1d(50), dense(50, 128, 128, classes)
+    )
+
+
+def deep_cnn(classes: int, sps: int) -> nn.Module:
+    """Small kernels on raw I/Q, deep enough to learn the symbol timing."""
+    return nn.Sequential(
+        convolution(2, 24, 4, stride=2),
+        convolution(24, 40, 3),
+        nn.AvgPool1d(2),
+        Residual(convolution(40, 40, 3)),
+        convolution(40, 56, 4, stride=2),
+        Residual(convolution(56, 56, 3), convolution(56, 56, 1)),
+        nn.MaxPool1d(2),
+        Residual(convolution(56, 56, 5)),
+        MeanOverTime(),
+        dense(56, 64, classes),
+    )
+
+
+def cldnn(classes: int, sps: int) -> nn.Module:
+    """Convolutions, then an LSTM, behind a low-pass filter."""
+    return nn.Sequential(
+        LowPass(sps, WINDOW, cutoff=0.9, stride=sps // 4),
+        convolution(2, 48, 3),
+        convolution(48, 48, 4, stride=2),
+        convolution(48, 48, 2, stride=2),
+        Recurrent(nn.LSTM(48, 64, batch_first=True)),
+        MeanOverTime(),
+        dense(64, classes),
+    )
+
+
 def pooling_cnn(classes: int, sps: int) -> nn.Module:
     """A VGG-like stack of convolution and max pooling on raw I/Q."""
     return nn.Sequential(
@@ -162,6 +234,9 @@ ARCHITECTURES: dict[str, Callable[[int, int], nn.Module]] = {
         strided_cnn,
         narrow_cnn,
         lag_gru,
+        moment_mlp,
+        deep_cnn,
+        cldnn,
         pooling_cnn,
         resnet,
         filtered_resnet,

@@ -53,6 +53,20 @@ def load_classifier(
     return classifier
 
 
+def load_models(
+    models: Sequence[str | Path], classes: Sequence[str] | str | None, sps: int = 8
+) -> list[Classifier]:
+    """Load several. `classes` is for those of them that have no card."""
+    return [load_classifier(model, None if _has_card(model) else classes, sps) for model in models]
+
+
+def _has_card(model: str | Path) -> bool:
+    if model in SHIPPED_INTRUDERS or not zipfile.is_zipfile(model):
+        return True  # loading it will tell what is wrong
+    with zipfile.ZipFile(model) as archive:
+        return any(name.endswith(_CARD_ENTRY) for name in archive.namelist())
+
+
 def save_classifier(network: torch.nn.Module, card: Card, path: Path) -> None:
     """Write `torch.export` if `path` ends in .pt2, and TorchScript otherwise."""
     network = network.cpu().eval()

@@ -7,11 +7,20 @@ _FOLDER = Path(__file__).parent
 DEFAULT_INTRUDERS = {8: "field", 4: "field-sps4"}  # by samples per symbol
 
 # The generator is trained against these.
-SURROGATES = ("field", "strided-cnn", "narrow-cnn", "lag-gru", "field-sps4", "strided-cnn-sps4")
-# The generator's settings are tuned against this one.
-VALIDATION = ("pooling-cnn",)
+SURROGATES = (
+    "field",
+    "strided-cnn",
+    "narrow-cnn",
+    "lag-gru",
+    "moment-mlp",
+    "deep-cnn",
+    "field-sps4",
+    "strided-cnn-sps4",
+)
+# The generator's settings are tuned against these.
+VALIDATION = ("pooling-cnn", "cldnn")
 # These only judge: using one to build or tune a defence voids the scorecard's unseen rows.
-UNSEEN = ("resnet", "filtered-resnet", "pet-cgdnn", "polar-lstm")
+UNSEEN = ("resnet", "filtered-resnet", "pet-cgdnn", "polar-lstm", "resnet-sps4")
 
 SHIPPED_INTRUDERS = ("paper", *SURROGATES, *VALIDATION, *UNSEEN)
 
@@ -20,3 +29,9 @@ GENERATOR = _FOLDER / "generator.npz"
 
 def intruder_path(name: str) -> Path:
     return _FOLDER / f"{name}.pt"
+
+
+def describe_intruder(name: str) -> str:
+    if name in UNSEEN:
+        return f"{name}, which no defence has seen"
+    return f"{name}, a surrogate of our defences" if name in SURROGATES else name

@@ -1,0 +1,59 @@
+"""The generator's fixed parts: what it sees, the pulses that it weights, and their limits."""
+
+import numpy as np
+
+from ...phy import pulses
+from ...phy.modulations import Modulation
+from ...phy.waveform import Waveform
+
+CONTEXT = 8  # symbols on each side, seen at two samples a symbol
+INPUTS = 2 * (4 * CONTEXT + 1)  # real parts, then imaginary parts
+OUTPUTS = 4  # real and imaginary weight of each pulse
+PULSE_SPAN = 32  # symbols
+
+_EDGE_MARGIN = 0.03  # cycles a symbol that the window spreads the hidden pulse's spectrum
+_FSK_CUTOFF = 0.65  # cycles a symbol
+_HIDDEN_LIMIT = _FSK_LIMIT = 2.0
+# Along and across a symbol's own direction. At strength 1 no weight within these limits carries
+# a symbol over a decision boundary, so the perturbation cannot make an error floor.
+_VISIBLE_LIMITS = {
+    "BPSK": (0.7, 1.2),
+    "QPSK": (0.46, 0.46),
+    "8PSK": (0.4, 0.2),
+    "PAM4": (0.35, 1.0),
+    "QAM16": (0.18, 0.18),
+    "QAM64": (0.06, 0.06),
+}
+
+
+def output_limits(modulation: Modulation) -> np.ndarray:
+    """The bound on each of the network's outputs."""
+    if modulation.is_fsk:
+        return np.full(OUTPUTS, _FSK_LIMIT, np.float32)
+    return np.float32([*_VISIBLE_LIMITS[modulation.name], _HIDDEN_LIMIT, _HIDDEN_LIMIT])
+
+
+def pulse_pair(waveform: Waveform, times: np.ndarray) -> np.ndarray:
+    """The two pulses at `times`, in symbols from the symbol's centre: `(2, *times.shape)`.
+
+    For FSK they are one low-pass pulse on the symbol and one between symbols. Otherwise the first
+    is the modulator's own pulse, and the second is hidden from the receiver.
+    """
+    if waveform.modulation.is_fsk:
+        return np.stack([pulses.low_pass(times - late, _FSK_CUTOFF) / 2 for late in (0, 0.5)])
+    visible = pulses.root_raised_cosine(times, waveform.rolloff) * (abs(times) <= pulses.SPAN / 2)
+    return np.stack([visible, _hidden_pulse(times, waveform.rolloff)])
+
+
+def _hidden_pulse(times: np.ndarray, rolloff: float) -> np.ndarray:
+    """A pulse inside the roll-off band that the matched filter takes to 0 at every symbol.
+
+    Sampling at the symbol rate folds frequencies f and f - 1 together, with the filter's gains
+    cos(a) and sin(a). Giving them the amplitudes sin(a) and -cos(a) makes the two cancel.
+    """
+    position = np.linspace(-1, 1, 65)  # across the band
+    offset = position * max(rolloff / 2 - _EDGE_MARGIN, 0.01)
+    spectrum = np.sin(np.pi / 4 + np.pi / 2 * offset / rolloff) * (1 - position**4)
+    pulse = np.sin(2 * np.pi * times[..., None] * (0.5 + offset)) @ spectrum
+    step = offset[1] - offset[0]
+    return 2 * step * pulse * pulses.kaiser(times, PULSE_SPAN, 4.0)

@@ -1,0 +1,163 @@
+"""Differentiable measures of what a perturbation costs the legitimate link."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from scipy.optimize import brentq
+
+from ...phy import modem
+from ...phy.modulations import Modulation
+from ...phy.waveform import Waveform
+from .network import periodic_signal, receive_filter
+
+_RAW_BER = 0.008  # about what the rate 2/3 code turns into 1e-4
+_EQUALISER_REACH = 6  # taps on each side
+_RICE_FLOOR = 0.3  # makes the FSK estimate match exp(-Eb / 2 N0) / 2 for orthogonal tones
+_LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, over the clean values
+_BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
+
+
+@dataclass(frozen=True)
+class Period:
+    """Periodic streams `(streams, samples)` as sent, and after the receive filter."""
+
+    sent: torch.Tensor
+    filtered: torch.Tensor
+
+
+def extra_snr_db(
+    signal: Period, bits: np.ndarray, waveform: Waveform, at_db: float
+) -> torch.Tensor:
+    """The link cost in dB, linearised around a cost of `at_db`."""
+    noise = _threshold_noise(waveform.modulation, waveform.sps) * 10 ** (-at_db / 20)
+    ber = _raw_ber(signal.filtered, bits, waveform, noise)
+    return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE
+
+
+def timing_line(signal: Period, clean: Period, waveform: Waveform) -> torch.Tensor:
+    """The symbol-rate line of the squared filter output, which stock timing loops lock to.
+
+    It is complex, and 1 for the clean signal.
+    """
+    phase = torch.arange(signal.sent.shape[1], device=signal.sent.device) / waveform.sps
+    change = signal.filtered.abs().square() - clean.filtered.abs().square()
+    # A raised-cosine signal's own line is rolloff / 8.
+    return 1 + (change * torch.exp(-2j * math.pi * phase)).mean() / (waveform.rolloff / 8)
+
+
+def peak_excess(signal: Period, clean: Period, rise_db: float) -> torch.Tensor:
+    """The mean power above a ceiling, which is `rise_db` over the clean 99.9th percentile."""
+    ceiling = torch.quantile(clean.sent.abs().square(), 0.999) * 10 ** (rise_db / 10)
+    return (signal.sent.abs().square() / ceiling - 1).relu().mean()
+
+
+def discriminator_damage(signal: Period, clean: Period, waveform: Waveform) -> torch.Tensor:
+    """What FSK's perturbation does to a plain discriminator, such as the stock gfsk_demod.
+
+    That needs an envelope clear of zero, an open eye, and zero crossings that stay in place.
+    """
+    sps = waveform.sps
+    nominal = math.pi * waveform.modulation.fsk_index / sps  # radians a sample
+
+    def frequency(samples: torch.Tensor) -> torch.Tensor:
+        step = samples.roll(-1, 1) * samples.roll(1, 1).conj()
+        return step.imag / (step.abs() + 0.01) / (2 * nominal)
+
+    before, after = frequency(clean.sent), frequency(signal.sent)
+    dips = (_LOWEST_ENVELOPE - signal.sent.abs()).relu().square().mean()
+    excursions = ((after - before).abs() - _FREQUENCY_TOLERANCE).relu().mean()
+    centres = before[:, ::sps]
+    closure = (_EYE_KEPT * centres.abs() - after[:, ::sps] * centres.sign()).relu().mean()
+    lateness = (after * (before.roll(-sps, 1) - before.roll(sps, 1)))[:, ::sps].mean()
+    return 100 * dips + excursions + 10 * closure + 5 * lateness.square()
+
+
+def _raw_ber(
+    filtered: torch.Tensor, bits: np.ndarray, waveform: Waveform, noise: float
+) -> torch.Tensor:
+    """The expected BER before decoding, with noise of this RMS after the receive filter."""
+    sent = torch.from_numpy(modem.map_bits(bits, waveform.modulation)).to(filtered.device)
+    if waveform.modulation.is_fsk:
+        return _fsk_ber(filtered, sent.real, waveform, noise)
+    # An equaliser lowers the squared error, and can turn a harmless perturbation into a harmful
+    # one as it does so. So the worse of the receivers with and without one counts.
+    values = torch.from_numpy(modem.pack(bits, waveform.modulation.bits_per_symbol))
+    receivers = ((filtered[:, :: waveform.sps], noise), _equalise(filtered, sent, waveform, noise))
+    bers = [
+        _linear_ber(symbols, sent, values, waveform.modulation, rms) for symbols, rms in receivers
+    ]
+    return torch.maximum(*bers)
+
+
+def _linear_ber(
+    symbols: torch.Tensor,
+    sent: torch.Tensor,
+    values: torch.Tensor,
+    modulation: Modulation,
+    noise: float | torch.Tensor,
+) -> torch.Tensor:
+    gain = (symbols * sent.conj()).real.mean() / sent.abs().square().mean()
+    steps, is_neighbour = (table[values].to(sent.device) for table in _neighbours(modulation))
+    toward = ((symbols - gain * sent)[..., None] * steps.sgn().conj()).real
+    crossings = torch.erfc((gain * steps.abs() / 2 - toward) / noise) / 2 * is_neighbour
+    return crossings.sum(-1).mean() / modulation.bits_per_symbol
+
+
+def _equalise(
+    filtered: torch.Tensor, sent: torch.Tensor, waveform: Waveform, noise: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The symbols and the noise's RMS behind an MMSE equaliser with two taps a symbol."""
+    halves, reach = filtered[:, :: waveform.sps // 2], _EQUALISER_REACH
+    rows = torch.cat([halves[:, -reach:], halves, halves[:, :reach]], 1).unfold(1, 2 * reach + 1, 2)
+    taps = rows.flatten(0, 1)
+    lags = np.arange(2 * reach + 1) * waveform.sps // 2
+    covariance = _noise_correlation(waveform, np.abs(lags - lags[:, None])) + 0.01 * np.eye(
+        len(lags)
+    )
+    noise_gram = noise**2 * torch.from_numpy(covariance).to(taps)
+    gram = taps.mH @ taps / len(taps) + noise_gram
+    weights = torch.linalg.solve(gram, taps.mH @ sent.flatten() / len(taps))
+    return rows @ weights, (weights.conj() @ noise_gram @ weights).real.sqrt()
+
+
+def _fsk_ber(
+    filtered: torch.Tensor, signs: torch.Tensor, waveform: Waveform, noise: float
+) -> torch.Tensor:
+    """The detector picks the larger of two envelopes, which are taken to be Gaussian."""
+    lag, sps = waveform.detector_lag, waveform.sps
+    late = filtered.roll(-(lag // 2), 1)
+    late, early = late[:, ::sps], late.roll(lag, 1)[:, ::sps]
+    # The sum and the difference have independent noise; these scales give each variance 1/2.
+    correlation = float(_noise_correlation(waveform, np.array(lag)))
+    total = (late + early) / (2 * noise * math.sqrt(1 + correlation))
+    turn = -1j * signs * (late - early) / (2 * noise * math.sqrt(1 - correlation))
+    right, wrong = (
+        (side.abs().square() + _RICE_FLOOR).sqrt() for side in (total + turn, total - turn)
+    )
+    return torch.erfc((right - wrong) / math.sqrt(2)).mean() / 2
+
+
+def _noise_correlation(waveform: Waveform, lags: np.ndarray) -> np.ndarray:
+    """Of white noise behind the receive filter, `lags` samples apart."""
+    taps = waveform.receive_taps
+    return np.correlate(taps, taps, "full")[len(taps) - 1 + lags] / np.sum(taps**2)
+
+
+@lru_cache
+def _neighbours(modulation: Modulation) -> tuple[torch.Tensor, torch.Tensor]:
+    """For each point, the steps to its four nearest, and which of those share a boundary."""
+    points = torch.tensor(modulation.points)
+    steps = points - points[:, None]
+    steps = steps.gather(1, steps.abs().argsort(1)[:, 1:5])
+    return steps, steps.abs() < 1.01 * steps.abs().min()
+
+
+@lru_cache
+def _threshold_noise(modulation: Modulation, sps: int) -> float:
+    waveform = Waveform(modulation, sps)
+    bits = np.random.default_rng(0).integers(0, 2, (1, 4096 * modulation.bits_per_symbol))
+    filtered = receive_filter(periodic_signal(bits, waveform)[None], [waveform])[0]
+    return brentq(lambda rms: float(_raw_ber(filtered, bits, waveform, rms)) - _RAW_BER, 0.01, 2)

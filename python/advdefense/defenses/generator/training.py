@@ -1,0 +1,180 @@
+"""Trains the generator to steer an ensemble of surrogates to one class, within a link budget."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from ...intruders.classifier import Classifier
+from ...optimisation import Schedule, optimise
+from ...phy import channels
+from ...phy.conditions import FIELD
+from ...phy.modulations import MODULATIONS, NAMES
+from ...phy.waveform import Waveform
+from . import link_penalties
+from .link_penalties import Period
+from .network import GeneratorNetwork, periodic_signal, receive_filter
+from .weights import GeneratorWeights
+
+_HIDDEN = (96, 96, 96)
+_STREAMS, _SYMBOLS = 4, 128  # for each modulation in a step
+_SAMPLES_HEARD = 512  # of each stream, by each surrogate
+_SURROGATES_A_STEP = 4
+_INTRUDER_SNR_DB = (12, 30)
+_TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
+_OTHER_GFSK_INDICES = (0.25, 0.35, 0.5, 0.7)
+_TIMING_LINE_KEPT = 0.5
+_PEAK_RISE_DB = {False: 1.4, True: 3.6}  # by whether it is FSK
+_DUAL_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    modulations: tuple[str, ...] = NAMES
+    sps: int = 8
+    rolloff: tuple[float, float] = FIELD.rolloff
+    cost_db: float = 1.5  # under ideal synchronisation
+    decoy: str = "QAM64"
+
+
+def train_generator(
+    surrogates: Sequence[Classifier],
+    link: LinkSettings,
+    schedule: Schedule,
+    command: str = "",
+    device: str = "cpu",
+) -> GeneratorWeights:
+    if link.sps < 4 or not surrogates:
+        raise ValueError(
+            "the generator needs 4 or more samples per symbol, and a surrogate for them"
+        )
+    for rolloff in link.rolloff:
+        Waveform.named(link.decoy, link.sps, rolloff)
+    for surrogate in surrogates:
+        surrogate.class_index(link.decoy)
+        if link.sps % surrogate.card.sps:
+            raise ValueError(
+                f"the surrogate {surrogate.name} expects {surrogate.card.sps} samples per symbol, "
+                f"which does not divide the link's {link.sps}"
+            )
+        surrogate.network.to(device)
+    trainer = _Trainer(surrogates, link, schedule.seed).to(device)
+    optimise(trainer, trainer.losses(), schedule)
+    return trainer.export(command)
+
+
+class _Trainer(torch.nn.Module):
+    prices: torch.Tensor
+
+    def __init__(self, surrogates: Sequence[Classifier], link: LinkSettings, seed: int) -> None:
+        super().__init__()
+        self.surrogates, self.link = surrogates, link
+        self.network = GeneratorNetwork(len(link.modulations), _HIDDEN)
+        # Lagrange multipliers, for each modulation, of the link cost and the timing line.
+        self.register_buffer("prices", torch.full((len(link.modulations), 2), 0.1))
+        self.rng, self.channel_rng = (
+            np.random.default_rng(seed),
+            torch.Generator().manual_seed(seed),
+        )
+        longest = max(model.card.window // model.card.sps for model in surrogates)
+        self.symbols = max(_SYMBOLS, 2 * longest)
+
+    def losses(self) -> Iterator[torch.Tensor]:
+        while True:
+            declared = self._waveforms(self.rng.uniform(*self.link.rolloff, len(self.prices)))
+            actual = [self._vary(waveform) for waveform in declared]
+            bits, clean = self._signals(actual, _STREAMS)
+            sent = clean + self.network(clean, declared)
+            gain = clean.abs().square().mean((1, 2)) / sent.abs().square().mean((1, 2))
+            sent = sent * gain.sqrt()[:, None, None]
+            yield self._exposure(sent) + self._link_penalty(clean, sent, bits, actual)
+
+    def _waveforms(self, rolloffs: Sequence[float] | np.ndarray) -> list[Waveform]:
+        return [
+            Waveform(MODULATIONS[name], self.link.sps, float(rolloff))
+            for name, rolloff in zip(self.link.modulations, rolloffs, strict=True)
+        ]
+
+    def _vary(self, waveform: Waveform) -> Waveform:
+        """Other people's GFSK modulators use other indices."""
+        if not waveform.modulation.gaussian_bt or self.rng.random() < 0.75:
+            return waveform
+        index = float(self.rng.choice(_OTHER_GFSK_INDICES))
+        return replace(waveform, modulation=replace(waveform.modulation, fsk_index=index))
+
+    def _signals(
+        self, waveforms: Sequence[Waveform], streams: int
+    ) -> tuple[list[np.ndarray], torch.Tensor]:
+        bits = [
+            self.rng.integers(0, 2, (streams, self.symbols * waveform.modulation.bits_per_symbol))
+            for waveform in waveforms
+        ]
+        return bits, torch.stack(list(map(periodic_signal, bits, waveforms))).to(self.prices.device)
+
+    def _exposure(self, sent: torch.Tensor) -> torch.Tensor:
+        """The surrogates' mean cross-entropy on the decoy, under field conditions."""
+        conditions = replace(FIELD, snr_db=_INTRUDER_SNR_DB)
+        streams = sent.flatten(0, 1)
+        delay = channels.uniform(len(streams), 0, 1, self.channel_rng)
+        ramp = torch.exp(-2j * torch.pi * delay * torch.fft.fftfreq(streams.shape[1]))
+        streams = torch.fft.ifft(torch.fft.fft(streams) * ramp.to(sent.device))
+        losses = []
+        for index in self.rng.permutation(len(self.surrogates))[:_SURROGATES_A_STEP]:
+            surrogate = self.surrogates[index]
+            card = surrogate.card
+            count = max(1, _SAMPLES_HEARD * card.sps // self.link.sps // card.window)
+            resampled = streams[:, :: self.link.sps // card.sps]
+            windows = channels.random_windows(resampled, count, card.window, self.channel_rng)
+            logits = surrogate.logits(conditions.receive(windows, self.channel_rng))
+            decoy = surrogate.class_index(self.link.decoy)
+            losses.append(-(logits / _TEMPERATURE).log_softmax(1)[:, decoy].mean())
+        return torch.stack(losses).mean()
+
+    def _link_penalty(
+        self,
+        clean: torch.Tensor,
+        sent: torch.Tensor,
+        bits: Sequence[np.ndarray],
+        waveforms: Sequence[Waveform],
+    ) -> torch.Tensor:
+        befores = map(Period, clean, receive_filter(clean, waveforms))
+        afters = map(Period, sent, receive_filter(sent, waveforms))
+        excesses, fixed = [], []
+        for before, after, own_bits, waveform in zip(befores, afters, bits, waveforms, strict=True):
+            is_fsk, allowed = waveform.modulation.is_fsk, self.link.cost_db
+            cost = link_penalties.extra_snr_db(after, own_bits, waveform, allowed)
+            fixed.append(300 * link_penalties.peak_excess(after, before, _PEAK_RISE_DB[is_fsk]))
+            if is_fsk:
+                lost_line = torch.zeros_like(cost)
+                fixed.append(link_penalties.discriminator_damage(after, before, waveform))
+            else:
+                line = link_penalties.timing_line(after, before, waveform)
+                lost_line = _TIMING_LINE_KEPT - line.real
+                fixed.append(line.imag.square())
+            excesses.append(torch.stack([cost - allowed, lost_line]))
+        excess = torch.stack(excesses)
+        penalty = (self.prices.clone() * excess + 0.3 * excess.relu().square()).sum()
+        # The budget binds our own waveforms; another index must not buy them slack.
+        is_ours = excess.new_tensor([[w.modulation in MODULATIONS.values()] for w in waveforms])
+        self.prices.add_(_DUAL_RATE * is_ours * excess.detach().clamp(-1, 1)).clamp_(min=0)
+        return (penalty + torch.stack(fixed).sum()) / len(waveforms)
+
+    @torch.no_grad()
+    def export(self, command: str) -> GeneratorWeights:
+        rolloffs = np.unique(np.linspace(*self.link.rolloff, 4))
+        amplitudes = []
+        for rolloff in rolloffs:
+            waveforms = self._waveforms([rolloff] * len(self.prices))
+            perturbation = self.network(self._signals(waveforms, 32)[1], waveforms)
+            amplitudes.append(perturbation.abs().square().mean((1, 2)).sqrt().cpu().numpy())
+        return GeneratorWeights(
+            self.link.modulations,
+            self.link.decoy,
+            tuple(rolloffs.tolist()),
+            command,
+            tuple(matrix.detach().cpu().numpy() for matrix in self.network.matrices),
+            tuple(bias.detach().cpu().numpy() for bias in self.network.biases),
+            self.network.rolloff_slope.detach().cpu().numpy(),
+            np.stack(amplitudes, 1),
+        )
