@@ -1,0 +1,19 @@
+"""Make a key for keyed mode, in a new file that only you can read."""
+
+import argparse
+from pathlib import Path
+
+from ..defenses.keyed.keys import create_key_file
+from .report import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path)
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    create_key_file(arguments.file)
+    return Report(
+        f"{arguments.file}: a new key. Copy it to the other end over a channel that you trust.",
+        {"file": str(arguments.file)},
+    )

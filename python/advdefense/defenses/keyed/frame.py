@@ -1,0 +1,54 @@
+"""The keyed frame, which is the same for all six modulations.
+
+Its nonce is spread among the masked symbols. Once decoded it serves as pilots, which matters
+because a receiver cannot make decisions on masked symbols.
+"""
+
+import numpy as np
+
+from ...phy.frames import DATA, FrameFormat, fixed_symbols
+from ...phy.modulations import MODULATIONS
+
+NONCE_BYTES, HEADER_BYTES = 12, 4
+# Each byte is one of 256 random QPSK words. At this length they fail far more rarely than the
+# payload does, even at the SNR of BPSK with the rate 1/2 code.
+_WORD = 32  # symbols
+HEADER = HEADER_BYTES * _WORD
+MASKED = HEADER + DATA
+_WORDS = fixed_symbols("gr-advdefense words 1", 256 * _WORD, MODULATIONS["QPSK"]).reshape(
+    256, _WORD
+)
+_WORD_COMPONENTS = np.ascontiguousarray(_WORDS.view(np.float32).T)
+
+
+def spread(data: bytes) -> np.ndarray:
+    return _WORDS[list(data)].ravel()
+
+
+def despread(symbols: np.ndarray) -> tuple[bytes, float]:
+    """The likeliest bytes, and the gain with which their words are present."""
+    match = symbols.view(np.float32).reshape(-1, 2 * _WORD) @ _WORD_COMPONENTS
+    return match.argmax(1).astype(np.uint8).tobytes(), float(match.max(1).sum()) / len(symbols)
+
+
+class _KeyedFormat(FrameFormat):
+    def __init__(self) -> None:
+        count = NONCE_BYTES * _WORD
+        super().__init__(MODULATIONS["QPSK"], MASKED + count, "keyed")
+        chosen = np.arange(count) * len(self.slots) // count
+        self.nonce_slots, self.masked_slots = self.slots[chosen], np.delete(self.slots, chosen)
+
+    def with_nonce(self, nonce: bytes) -> np.ndarray:
+        """A frame with zeros where the masked symbols go."""
+        frame = self.known.copy()
+        frame[self.nonce_slots] = spread(nonce)
+        return frame
+
+    def nonce_in(self, received: np.ndarray) -> bytes:
+        return despread(received[self.nonce_slots])[0]
+
+    def decide(self, received: np.ndarray) -> np.ndarray:
+        return self.with_nonce(self.nonce_in(received))
+
+
+KEYED_FORMAT = _KeyedFormat()

@@ -1,0 +1,61 @@
+"""Key files. No message here holds any part of one."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+KEY_VERSION = 1
+_KIND = "gr-advdefense key"
+_KEY_BYTES = 32
+_LONGEST_FILE = 4096  # bytes
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: bytes = field(repr=False)
+
+    @classmethod
+    def random(cls) -> "Key":
+        return cls(secrets.token_bytes(_KEY_BYTES))
+
+
+def create_key_file(path: Path) -> None:
+    """Write a new key that only its owner can read. An existing file is never replaced."""
+    text = json.dumps({"kind": _KIND, "version": KEY_VERSION, "key": Key.random().secret.hex()})
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        raise ValueError(f"{path} exists, and a key is never overwritten") from None
+    try:
+        with open(descriptor, "w") as file:
+            file.write(text + "\n")
+            file.flush()
+            os.fsync(descriptor)
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def load_key(key_file: str | Path) -> Key:
+    if not key_file:
+        raise ValueError("there is no default key; make one with `advdefense keygen FILE`")
+    path = Path(key_file).expanduser()
+    if not path.is_file():
+        # The name is left out if it may be a key that was given in place of a path.
+        name = "" if len(path.name) >= 2 * _KEY_BYTES else f" {path}"
+        raise ValueError(f"no key file{name}; expected the path of a file from `advdefense keygen`")
+    with path.open("rb") as file:
+        content = file.read(_LONGEST_FILE)
+    try:
+        fields = json.loads(content)
+        version, is_ours = int(fields["version"]), fields["kind"] == _KIND
+        secret = bytes.fromhex(fields["key"]) if version == KEY_VERSION else bytes(_KEY_BYTES)
+    except (KeyError, TypeError, ValueError):
+        is_ours = False
+    if not is_ours or len(secret) != _KEY_BYTES:
+        raise ValueError(f"{path} is not a key file from `advdefense keygen`, or is damaged")
+    if version != KEY_VERSION:
+        raise ValueError(f"{path} has version {version}; this release reads {KEY_VERSION}")
+    return Key(secret)
