@@ -3,11 +3,13 @@
 import argparse
 import importlib
 import json
+import logging
 import os
+import signal
 import sys
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-SUBCOMMANDS = ("demo", "defend", "classify", "train")
+SUBCOMMANDS = ("demo", "defend", "classify", "tx", "rx", "keygen", "train", "reproduce", "doctor")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -26,12 +28,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     arguments = build_parser().parse_args()
+    logging.getLogger("advdefense").disabled = True  # a block's error is printed below, once
+    os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
+    # Ends a run as Ctrl-C does, so that radios close and scratch files go.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # GNU Radio and the radio drivers log to standard output, which is ours alone.
     with os.fdopen(os.dup(1), "w") as stdout:
         os.dup2(2, 1)
         try:
             report = arguments.run(arguments)
-        except (ValueError, OSError, RuntimeError) as error:
+        except (ValueError, OSError, RuntimeError, ImportError) as error:
             print("advdefense:", *str(error).split(), file=sys.stderr)
             return 1
         except KeyboardInterrupt:

@@ -1,10 +1,17 @@
 """Options and value types that several subcommands share."""
 
 import argparse
-from typing import Any
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..defenses import METHODS
+from ..phy.codes import CODES
 from ..phy.modulations import NAMES, find_modulation
+
+if TYPE_CHECKING:
+    from ..flowgraphs.radios import RadioSettings
 
 
 def modulation(text: str) -> str:
@@ -18,6 +25,66 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, got {text!r}")
     return int(text)
+
+
+def quantity(text: str) -> float:
+    """A number in engineering notation: 915e6, 915M or 915MHz."""
+    from gnuradio.eng_notation import str_to_num
+
+    try:
+        value = str_to_num(re.sub(r"\s*([Hh]z|S/s|[Ss]ps)?$", "", text).replace("K", "k"))
+    except (ValueError, RuntimeError, IndexError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"expected a number such as 915M or 2.4e9, got {text!r}")
+    return value
+
+
+def positive(text: str) -> float:
+    if quantity(text) <= 0:
+        raise argparse.ArgumentTypeError(f"expected a number above 0, got {text!r}")
+    return quantity(text)
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", help="of a raw file whose name does not tell: cf32, ci16, ci8, cu8, ..."
+    )
+
+
+def add_key_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--key-file", type=Path, metavar="K", help="for keyed mode, from keygen")
+
+
+def add_code_rate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--code-rate", choices=CODES, default="2/3", help="default 2/3")
+
+
+def add_rate(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--rate",
+        "--samp-rate",
+        "--sample-rate",
+        type=positive,
+        help="samples a second (a radio's default: 1M)",
+    )
+
+
+def add_radio(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("radio")
+    group.add_argument("--freq", "--frequency", type=positive, help="Hz, such as 915M")
+    add_rate(group)
+    group.add_argument("--gain", type=quantity, help="dB")
+    group.add_argument("--antenna", help="such as TX/RX or RX2")
+    group.add_argument("--clock", "--clock-source", help="internal, external or gpsdo")
+
+
+def radio_settings(arguments: argparse.Namespace) -> "RadioSettings":
+    from ..flowgraphs.radios import RadioSettings
+
+    return RadioSettings(
+        arguments.freq, arguments.rate, arguments.gain, arguments.antenna, arguments.clock
+    )
 
 
 def add_sps(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from . import options
 from .report import Report
 
 # Each names a module train_KIND here with `add_arguments(group)` and `run(arguments)`.
-KINDS = ("intruder",)
+KINDS = ("intruder", "generator", "mixture-gan")
 _MODULES = {
     kind: importlib.import_module(f"{__package__}.train_{kind.replace('-', '_')}") for kind in KINDS
 }

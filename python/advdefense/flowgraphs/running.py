@@ -5,28 +5,32 @@ from collections.abc import Callable
 from typing import Any
 
 from gnuradio import gr
+from threadpoolctl import threadpool_limits
 
 _POLL_SECONDS = 0.2
 
 
 def run_checked(
-    flowgraph: gr.top_block, *fallible: Any, on_tick: Callable[[], bool | None] = lambda: None
+    flowgraph: gr.top_block, *blocks: Any, on_tick: Callable[[], bool | None] = lambda: None
 ) -> None:
-    """Run to the end, or until `on_tick` returns True; then raise any error of `fallible`."""
-    flowgraph.start()
+    """Run to the end, or until `on_tick` returns True; then raise any error among `blocks`."""
+    fallible = [block for block in blocks if hasattr(type(block), "check")]
     finished = threading.Event()
 
     def wait() -> None:
         flowgraph.wait()
         finished.set()
 
-    threading.Thread(target=wait, daemon=True).start()
-    try:
-        while not finished.wait(_POLL_SECONDS):
-            if any(block.error for block in fallible) or on_tick():
-                break
-    finally:
-        flowgraph.stop()
-        finished.wait()
+    # Each block has its own thread already, and BLAS threads would only spin against them.
+    with threadpool_limits(1, "blas"):
+        flowgraph.start()
+        threading.Thread(target=wait, daemon=True).start()
+        try:
+            while not finished.wait(_POLL_SECONDS):
+                if any(block.error for block in fallible) or on_tick():
+                    break
+        finally:
+            flowgraph.stop()
+            finished.wait()
     for block in fallible:
         block.check()

@@ -1,0 +1,40 @@
+"""Perturb a recording through the perturber block."""
+
+import argparse
+from pathlib import Path
+
+from . import options
+from .report import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", type=Path, help="the clean recording")
+    parser.add_argument("output", metavar="OUT", type=Path, help="its extension gives its format")
+    options.add_waveform(parser)
+    options.add_defense(parser)
+    options.add_format(parser)
+    options.add_rate(parser)
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from ..blocks.perturber import perturber
+    from ..blocks.recording_io import ChunkSource, RecordingSink
+    from ..files import check_distinct
+    from ..flowgraphs.offline import run_chain
+    from ..recordings.reading import open_recording
+    from ..recordings.writing import output_files, write_recording
+
+    recording = open_recording(arguments.input, arguments.format).require_iq()
+    inputs = [recording.path, *recording.files, arguments.model]
+    check_distinct(inputs, output_files(arguments.output))
+    settings = options.defense_settings(arguments)
+    block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
+    rate = recording.sample_rate or arguments.rate
+    with write_recording(arguments.output, rate, recording.frequency) as writer:
+        sink = RecordingSink(writer)
+        run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
+    return Report(
+        f"{arguments.output}: {sink.samples} samples of {arguments.modulation}, "
+        f"defended by {block.defense.name}",
+        {"samples": sink.samples, "modulation": arguments.modulation, "method": block.defense.name},
+    )

@@ -1,0 +1,83 @@
+"""Run the simulated link for each modulation, with the defence off and on."""
+
+import argparse
+from pathlib import Path
+
+from ..files import check_output
+from ..phy.modulations import NAMES
+from . import options
+from .report import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_defense(parser)
+    parser.add_argument(
+        "--intruder", metavar="FILE", help="a model with a card, or a shipped one's name"
+    )
+    parser.add_argument(
+        "--snr-db", type=options.quantity, default=20.0, help="per sample (default 20)"
+    )
+    options.add_code_rate(parser)
+    parser.add_argument("--seed", type=options.count, default=1)
+    parser.add_argument(
+        "--plot", type=Path, default=Path("advdefense-demo.png"), help="default advdefense-demo.png"
+    )
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from tabulate import tabulate
+    from tqdm import tqdm
+
+    from ..defenses import resolve_method
+    from ..evaluation.demo import run_loopback, save_picture
+    from ..pretrained import describe_intruder
+
+    check_output(arguments.plot)
+    method = resolve_method(arguments.method, arguments.model)
+    is_fast = method == "generator"
+    intruder = arguments.intruder or ("resnet" if is_fast else "field")
+    settings = {
+        "samples": 1 << 17 if is_fast else 40_000,
+        "snr_db": arguments.snr_db,
+        "code_rate": arguments.code_rate,
+        "intruder": intruder,
+        "seed": arguments.seed,
+    }
+    runs: dict[str, list] = {"clean": [], "defended": []}
+    for name in tqdm(NAMES, "demo", leave=False, disable=None):
+        runs["defended"].append(run_loopback(name, options.defense_settings(arguments), **settings))
+        runs["clean"].append(run_loopback(name, None, **settings))
+
+    modulations: dict[str, dict[str, float]] = {name: {} for name in NAMES}
+    totals = {}
+    for state, results in runs.items():
+        for name, result in zip(NAMES, results, strict=True):
+            modulations[name] |= {
+                f"{state}_accuracy": result.confusion.accuracy,
+                f"{state}_ber": result.ber,
+                f"{state}_bits": result.bits,
+            }
+        bits = sum(result.bits for result in results)
+        totals |= {
+            f"{state}_accuracy": sum(result.confusion.accuracy for result in results) / len(NAMES),
+            f"{state}_ber": sum(result.errors for result in results) / bits,
+            f"{state}_bits": bits,
+        }
+
+    title = (
+        f"Defence: {method}. Intruder: {describe_intruder(intruder)}. "
+        f"Simulated at {arguments.snr_db:g} dB, code rate {arguments.code_rate}."
+    )
+    save_picture(runs["clean"], runs["defended"], title, arguments.plot)
+    rows = [
+        [name]
+        + [f"{row[f'{state}_accuracy']:.1%}" for state in runs]
+        + [f"{row[f'{state}_ber']:.2g} in {row[f'{state}_bits']}" for state in runs]
+        for name, row in (modulations | {"all": totals}).items()
+    ]
+    headers = ["", "accuracy, off", "accuracy, on", "BER in bits, off", "BER in bits, on"]
+    table = tabulate(rows, headers, colalign=("left", *["right"] * 4))
+    data = totals | {"modulations": modulations, "method": method, "intruder": intruder}
+    return Report(
+        f"{title}\n\n{table}\n\nPicture: {arguments.plot}", data | {"picture": str(arguments.plot)}
+    )

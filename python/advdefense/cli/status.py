@@ -1,0 +1,27 @@
+"""A line of live figures on standard error."""
+
+import sys
+import time
+
+_LOG_SECONDS = 2.0
+
+
+class StatusLine:
+    """Rewrites itself on a terminal. In a log it is a new line every two seconds."""
+
+    def __init__(self) -> None:
+        self._logged = time.monotonic()
+
+    def __enter__(self) -> "StatusLine":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if sys.stderr.isatty():
+            self.show("")
+
+    def show(self, text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text}\x1b[K", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            print(text, file=sys.stderr)

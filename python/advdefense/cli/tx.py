@@ -1,0 +1,130 @@
+"""Send a file or a test sequence, defended, to a recording or a radio."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import options
+from .report import Report
+from .status import StatusLine
+
+if TYPE_CHECKING:
+    from ..flowgraphs.link import Link
+
+_RECORDED_TEST_FRAMES = 100
+_HEADROOM = 1.2  # over the sample rate; the driver needs some of the machine too
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("payload", metavar="PAYLOAD", type=Path, nargs="?", help="the file to send")
+    what.add_argument("--test", action="store_true", help="send the test sequence")
+    parser.add_argument("--sink", required=True, help="a recording, usrp:ARGS or soapy:ARGS")
+    parser.add_argument(
+        "--frames",
+        type=options.count,
+        help=f"of the test (default: {_RECORDED_TEST_FRAMES}, or until Ctrl-C on a radio)",
+    )
+    parser.add_argument("--repeat", type=options.count, default=1, help="send the file this often")
+    options.add_waveform(parser)
+    options.add_code_rate(parser)
+    options.add_defense(parser, "keyed", "none")
+    options.add_key_file(parser)
+    parser.add_argument(
+        "--backoff", type=float, default=12.0, help="dB under full scale (default 12)"
+    )
+    options.add_radio(parser)
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from gnuradio import gr
+
+    from ..blocks.dac_limiter import dac_limiter
+    from ..blocks.frame_source import frame_source
+    from ..files import check_distinct
+    from ..flowgraphs.endpoints import open_sink
+    from ..flowgraphs.radios import DEFAULT_RATE, check_radio, is_radio
+    from ..flowgraphs.running import run_checked
+    from ..recordings.writing import output_files
+
+    settings, live = options.radio_settings(arguments), is_radio(arguments.sink)
+    if live:
+        check_radio(arguments.sink, settings)
+    else:
+        check_distinct(
+            [arguments.payload, arguments.model, arguments.key_file],
+            output_files(Path(arguments.sink)),
+        )
+    link, defense, method = _link(arguments)
+    frames = arguments.frames or (0 if live else _RECORDED_TEST_FRAMES)
+    source = frame_source(
+        link.modulation, link.code_rate, arguments.payload, frames=frames, repeat=arguments.repeat
+    )
+    limiter = dac_limiter(arguments.backoff)
+    stages = [source, *link.transmit_stages(defense), limiter]
+    if live or settings.rate:
+        _check_speed(link, defense, method, settings.rate or DEFAULT_RATE, live)
+
+    flowgraph, stopped = gr.top_block(), False
+    with open_sink(flowgraph, arguments.sink, settings) as sink, StatusLine() as status:
+        flowgraph.connect(*stages, sink.block)
+
+        def figures() -> str:
+            return f"{source.frames()} frames, {limiter.clipped()} samples clipped, {sink.faults()} underruns"
+
+        try:
+            run_checked(flowgraph, *stages, sink.block, on_tick=lambda: status.show(figures()))
+        except KeyboardInterrupt:
+            if not live:  # a recording is written whole or not at all
+                raise
+            stopped = True
+    return Report(
+        f"{link.modulation} to {arguments.sink}, defence {method}: {figures()}",
+        {
+            "frames": source.frames(),
+            "defense": method,
+            "clipped": limiter.clipped(),
+            "underruns": sink.faults(),
+        },
+        "stopped before the whole file was sent" if stopped and arguments.payload else "",
+    )
+
+
+def _link(arguments: argparse.Namespace) -> tuple["Link", dict[str, Any] | None, str]:
+    """The link, the perturber's keywords if there is one, and the defence's name."""
+    from ..defenses import resolve_method
+    from ..flowgraphs.link import Link
+
+    key_file, defense = arguments.key_file, options.defense_settings(arguments)
+    method = defense.pop("method") or ("keyed" if key_file else None)
+    if (method == "keyed") != bool(key_file):
+        raise ValueError(
+            "--defense keyed and --key-file go together; there is no default key, "
+            "so make one with `advdefense keygen`"
+        )
+    link = Link(
+        arguments.modulation, arguments.sps, arguments.rolloff, arguments.code_rate, key_file
+    )
+    if method not in ("keyed", "none"):
+        return link, defense | {"method": method}, resolve_method(method, arguments.model)
+    if given := [name for name, value in defense.items() if value is not None]:
+        raise ValueError(f"--{given[0].replace('_', '-')} does not apply to --defense {method}")
+    return link, None, method
+
+
+def _check_speed(
+    link: "Link", defense: dict[str, Any] | None, method: str, rate: float, live: bool
+) -> None:
+    from ..flowgraphs.throughput import transmit_rate
+
+    sustained = transmit_rate(link, defense, seconds=0.6) / _HEADROOM
+    if sustained >= rate:
+        return
+    message = (
+        f"with defence {method} this machine cannot keep up with {rate:g} samples a second; "
+        f"it sustains about {sustained:.2g}"
+    )
+    if live:
+        raise ValueError(f"{message}. Nothing was sent; lower --rate or choose a faster defence")
+    print(f"advdefense: {message}. A recording can wait, a radio could not", file=sys.stderr)

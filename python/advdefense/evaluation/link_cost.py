@@ -1,0 +1,134 @@
+"""The SNR that a link needs for a coded BER of 1e-4, measured in flowgraphs."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gnuradio import analog, blocks, gr
+
+from ..blocks.coding import decoder, encoder
+from ..blocks.frame_sink import frame_sink
+from ..blocks.frame_source import frame_source
+from ..blocks.front_end import front_end
+from ..blocks.modem import demodulator, modulator
+from ..blocks.transmitter import whitener
+from ..flowgraphs.link import Link
+from ..flowgraphs.offline import collect, play
+from ..flowgraphs.running import run_checked
+from ..phy.channels import noise_amplitude
+from ..phy.codes import find_code
+from ..phy.packets import CRC_BYTES, HEADER_BYTES
+
+TARGET_BER = 1e-4
+# What the receiver has to find by itself in every measurement.
+IMPAIRMENTS: dict[str, Any] = {
+    "frequency_offset": 0.005,
+    "clock_ppm": 50,
+    "gain_db": -30,
+    "dc_offset": 0.01 + 0.02j,
+}
+_DISTINCT_BLOCKS = 48  # code blocks that are defended once, then sent again under fresh noise
+_ENOUGH_ERRORS = 400  # they come about eight at a time
+_DECADE_DB = 1.15  # of the coded BER, near the target
+_HOPELESS_DB = 12.0  # above the start of the search
+# Es/N0 at which each search starts: a little under what the clean link needs at rate 2/3.
+_START_DB = {
+    "GFSK": 7.5, "CPFSK": 7.0, "8PSK": 11.5, "BPSK": 4.0, "QPSK": 7.0, "PAM4": 10.5, "QAM16": 13.5, "QAM64": 19.5,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class BerPoint:
+    snr_db: float
+    errors: int
+    bits: int
+
+    @property
+    def ber(self) -> float:
+        return self.errors / self.bits
+
+
+@dataclass(frozen=True)
+class Threshold:
+    snr_db: float  # per sample; infinite if an error floor lies above the target
+    points: tuple[BerPoint, ...]
+
+
+# Takes an SNR and the most bits to spend on it.
+Measure = Callable[[float, int], BerPoint]
+
+
+def synchronised_ber(link: Link, defense: dict[str, Any] | None, seed: int = 1) -> Measure:
+    """Frames through the impaired channel and the synchronising receiver.
+
+    `defense` holds the perturber's keywords. The bits of a frame that is not found count as guesses.
+    """
+    width = link.waveform.modulation.bits_per_symbol
+    frames = _DISTINCT_BLOCKS // width
+    source = frame_source(link.modulation, link.code_rate, frames=frames)
+    sent = collect(source, *link.transmit_stages(defense))
+    # Equal transmit power, measured where the transmitter is on.
+    sent /= np.sqrt(np.sum(np.abs(sent) ** 2) / (frames * link.frame_symbols * link.sps))
+    counted = _DISTINCT_BLOCKS * (
+        find_code(link.code_rate).block_payload - 8 * (HEADER_BYTES + CRC_BYTES)
+    )
+    seeds = itertools.count(1000 * seed)
+
+    def measure(snr_db: float, most_bits: int) -> BerPoint:
+        sink, rounds = frame_sink(link.code_rate), 0
+
+        def repeated() -> Any:
+            nonlocal rounds
+            while rounds * counted < most_bits and sink.errors() < _ENOUGH_ERRORS:
+                rounds += 1
+                yield sent
+
+        stages = [
+            play(repeated()),
+            front_end(snr_db, seed=next(seeds), **IMPAIRMENTS),
+            link.receiver(),
+            sink,
+        ]
+        flowgraph = gr.top_block()
+        flowgraph.connect(*stages)
+        run_checked(flowgraph, *stages)
+        missed = max(0, rounds * counted - sink.bits())
+        return BerPoint(snr_db, sink.errors() + missed // 2, sink.bits() + missed)
+
+    return measure
+
+
+def ideal_ber(link: Link, seed: int = 1) -> Measure:
+    """The stock modulator and demodulator in white noise alone, with nothing to synchronise."""
+    seeds = itertools.count(1000 * seed)
+    shape = (link.modulation, link.sps, link.rolloff)
+
+    def measure(snr_db: float, most_bits: int) -> BerPoint:
+        rate, flowgraph = link.code_rate, gr.top_block()
+        source, sink, heard = frame_source(link.modulation, rate), frame_sink(rate), blocks.add_cc()
+        noise = analog.noise_source_c(analog.GR_GAUSSIAN, noise_amplitude(snr_db), next(seeds))
+        sending = [source, whitener(rate), encoder(rate), modulator(*shape), heard]
+        receiving = [demodulator(*shape), decoder(rate), whitener(rate)]
+        flowgraph.connect(*sending, *receiving, blocks.head(gr.sizeof_char, most_bits), sink)
+        flowgraph.connect(noise, (heard, 1))
+        run_checked(flowgraph, source, sink, on_tick=lambda: sink.errors() >= _ENOUGH_ERRORS)
+        return BerPoint(snr_db, sink.errors(), sink.bits())
+
+    return measure
+
+
+def find_threshold(measure: Measure, link: Link, most_bits: int) -> Threshold:
+    """Walk along the BER curve until a point lies near the target, and interpolate from it."""
+    start = snr_db = _START_DB[link.modulation] - 10 * math.log10(link.sps)
+    points: list[BerPoint] = []
+    while snr_db < start + _HOPELESS_DB:
+        points.append(point := measure(round(snr_db, 2), most_bits))
+        # With no errors, all that is known is that the BER is under about one burst in the run.
+        decades = math.log10(max(point.errors, 4) / point.bits / TARGET_BER)
+        if point.errors and (abs(decades) < 0.35 or (len(points) > 12 and decades < 0)):
+            return Threshold(point.snr_db + _DECADE_DB * decades, tuple(points))
+        snr_db += _DECADE_DB * decades if point.errors else -0.5
+    return Threshold(math.inf, tuple(points))

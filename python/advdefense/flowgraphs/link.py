@@ -1,0 +1,45 @@
+"""What a transmitter and its receiver agree on, and the blocks that follow from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..blocks.keyed_link import keyed_receiver, keyed_transmitter
+from ..blocks.perturber import perturber
+from ..blocks.receiver import receiver
+from ..blocks.transmitter import transmitter
+from ..defenses.keyed.frame import KEYED_FORMAT
+from ..phy.frames import plain_format
+from ..phy.waveform import Waveform
+
+
+@dataclass(frozen=True)
+class Link:
+    modulation: str
+    sps: int = 8
+    rolloff: float = 0.25
+    code_rate: str = "2/3"
+    key_file: Path | None = None  # makes it a keyed link, whose receiver ignores `modulation`
+
+    @property
+    def waveform(self) -> Waveform:
+        return Waveform.named(self.modulation, self.sps, self.rolloff)
+
+    @property
+    def frame_symbols(self) -> int:
+        return (KEYED_FORMAT if self.key_file else plain_format(self.waveform.modulation)).length
+
+    def transmit_stages(self, defense: dict[str, Any] | None) -> list[Any]:
+        """Bits to unit-power bursts. `defense` holds the perturber's keywords; None is no defence."""
+        settings = (self.sps, self.rolloff, self.code_rate)
+        if self.key_file:
+            return [keyed_transmitter(self.modulation, self.key_file, *settings)]
+        stages: list[Any] = [transmitter(self.modulation, *settings)]
+        if defense is not None:
+            stages.append(perturber(self.modulation, self.sps, self.rolloff, **defense))
+        return stages
+
+    def receiver(self) -> Any:
+        if self.key_file:
+            return keyed_receiver(self.key_file, self.sps, self.rolloff, self.code_rate)
+        return receiver(self.modulation, self.sps, self.rolloff, self.code_rate)
