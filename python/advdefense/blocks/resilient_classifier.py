@@ -1,0 +1,53 @@
+"""The block that classifies for a legitimate receiver, under attack or not."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..resilience.frames import SPS
+from ..resilience.mixture import Search
+from ..resilience.model_files import load_resilient
+from .classifier_sink import ClassifierSink, Judgement
+
+
+class resilient_classifier(ClassifierSink):
+    """Names the modulation of each frame of 1,024 samples, at 8 samples per symbol and any level.
+
+    Its messages are the intruder sink's, with `attacked` added. `search_steps` and `restarts`
+    make the GAN methods search on from their encoders' guess.
+    """
+
+    flag_names = ("attacked",)
+
+    def __init__(
+        self,
+        model: str | Path | None = None,
+        *,
+        method: str | None = None,
+        search_steps: int = 0,
+        restarts: int = 1,
+        truth: str | None = None,
+        live: bool = False,
+    ) -> None:
+        classifier = load_resilient(model, method, Search(search_steps, restarts))
+        super().__init__(
+            "resilient_classifier", classifier.classes, classifier.window, SPS, truth, live
+        )
+        self.classifier = classifier
+
+    def judge(self, windows: np.ndarray) -> Judgement:
+        attacked = self.classifier.attacked(windows)
+        with self._lock:
+            self._judged += len(attacked)
+            self._attacked += int(attacked.sum())
+        return self.classifier.probabilities(windows), {"attacked": attacked}
+
+    def reset(self) -> None:
+        super().reset()
+        with self._lock:
+            self._judged = self._attacked = 0
+
+    def attacked_share(self) -> float:
+        """Of the frames that held a signal, those that looked attacked; NaN with none."""
+        with self._lock:
+            return self._attacked / self._judged if self._judged else float("nan")

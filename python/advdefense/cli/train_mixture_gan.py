@@ -1,0 +1,44 @@
+"""The receiver's CNN, its GANs and the attacker's substitute, in one .npz; --steps is for each."""
+
+import argparse
+
+from .report import Report
+
+_TEST_FRAMES_PER_CLASS = 128
+
+
+def add_arguments(group: argparse._ArgumentGroup) -> None:
+    """It has no options of its own."""
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from tabulate import tabulate
+
+    from ..evaluation.accuracy import held_out_generators
+    from ..optimisation import checkpoint_path
+    from ..resilience.frames import PAPER_LINK, SPS, evaluate
+    from ..resilience.methods import METHODS, build_method
+    from ..resilience.model_files import load_networks, save_networks
+    from ..resilience.training import train_networks
+
+    if arguments.sps != SPS:
+        raise ValueError(f"the mixture GAN takes {SPS} samples per symbol, not {arguments.sps}")
+    if arguments.device != "cpu":
+        raise ValueError("the mixture GAN's networks are small, and train on the CPU only")
+    steps = f" --steps {arguments.steps}" if arguments.steps else ""
+    command = f"advdefense train mixture-gan{steps} --seed {arguments.seed}"
+    checkpoints = checkpoint_path(arguments.output, command)
+    trained = train_networks(arguments.seed, arguments.steps, checkpoints)
+    save_networks(trained, arguments.output, command, arguments.seed)
+
+    networks = load_networks(arguments.output)
+    frames, labels = PAPER_LINK.draw(_TEST_FRAMES_PER_CLASS, held_out_generators()[0])
+    accuracies = {}
+    for name in METHODS:
+        called = evaluate(build_method(name, networks), frames).argmax(1)
+        accuracies[name] = (called == labels).double().mean().item()
+    table = tabulate(accuracies.items(), ["method", "clean accuracy"], floatfmt=".1%")
+    return Report(
+        f"{arguments.output}, on {len(frames)} unseen frames:\n\n{table}",
+        {"accuracy": accuracies, "frames": len(frames), "command": command},
+    )

@@ -1,0 +1,120 @@
+"""The results of Shtaiwi et al., and the other defences beside theirs."""
+
+from tabulate import tabulate
+
+from ...resilience.attacks import DEFAULT_PSR_DB, Attack
+from ...resilience.frames import CLASSES
+from ...resilience.methods import DEFAULT_METHOD, METHODS
+from ...resilience.mixture import PLAIN_SEARCH, Search
+from ..statistics import wilson_interval
+from .mixture_gan_plots import plot, select
+from .mixture_gan_points import BlackBox, Collapse, SearchCost, WhiteBox
+from .runner import Point, Row, Run, Study, Summary
+
+_CURVE_PSR_DB = (-24, -20, -16, -13, -10, -8, -7, -5, -2)
+_WHITE_BOX_PSR_DB = (-20, -14, DEFAULT_PSR_DB)
+_SEARCHES = (Search(), Search(steps=20), PLAIN_SEARCH)
+
+
+def _points(run: Run) -> list[Point]:
+    def size(full: int, quick: int) -> int:
+        return run.scale * (quick if run.quick else full)
+
+    steps = 5 if run.quick else 20
+    curve = _CURVE_PSR_DB[::3] if run.quick else _CURVE_PSR_DB
+    white_box = _WHITE_BOX_PSR_DB[1:2] if run.quick else _WHITE_BOX_PSR_DB
+    return [
+        BlackBox(size(1000, 48), "table", None),
+        BlackBox(size(1000, 48), "table", Attack("fgsm")),
+        BlackBox(size(250, 8), "table", Attack("fgsm"), targeted=True),
+        BlackBox(size(250, 8), "table", Attack("pgd", steps=steps)),
+        *(BlackBox(size(125, 8), "curve", Attack("fgsm", psr_db)) for psr_db in curve),
+        *(WhiteBox(size(40, 2), Attack("pgd-l2", psr_db, steps)) for psr_db in white_box),
+        SearchCost(size(12, 1), _SEARCHES, block_repeats=20),
+        Collapse(size(128, 16)),
+    ]
+
+
+def _column(row: Row) -> str:
+    if row["attack"] == "clean":
+        return "clean"
+    return f"{'white-box ' * (row['part'] == 'white-box')}{row['attack']} {row['psr_db']:g} dB"
+
+
+def _accuracy_table(rows: list[Row]) -> str:
+    columns = [_column(row) for row in select(rows, method=DEFAULT_METHOD)]
+    lines = [
+        [name, *(f"{row['accuracy']:.1%}" for row in select(rows, method=name))] for name in METHODS
+    ]
+    default = select(rows, method=DEFAULT_METHOD)
+    lines.append(["flagged as attacked", *(f"{row['flagged']:.1%}" for row in default)])
+    lines.append(["frames", *(str(row["frames"]) for row in default)])
+    headers = [
+        "accuracy",
+        *(column.replace(" ", "\n", column.count(" ") - 1) for column in columns),
+    ]
+    return tabulate(lines, headers, disable_numparse=True)
+
+
+def _confusion_table(title: str, row: Row) -> str:
+    return tabulate(row["confusion"], [title, *CLASSES], showindex=CLASSES)
+
+
+def _search_table(rows: list[Row]) -> str:
+    lines = [
+        [row["search"], 1e3 * row["cpu_seconds"], row["accuracy"], row.get("cnn_accuracy")]
+        for row in rows
+    ]
+    headers = [f"{rows[0]['frames']} frames under FGSM", "CPU ms a frame", "accuracy", "by the CNN"]
+    return tabulate(lines, headers, floatfmt=("", ".1f", ".1%", ".1%"))
+
+
+def _collapse_table(rows: list[Row]) -> str:
+    lines = [[row[key] for key in ("generator", *CLASSES, "error_db")] for row in rows]
+    headers = ["generator's frames, as named", *CLASSES, "error, dB"]
+    return tabulate(lines, headers, floatfmt=("", *[".1%"] * len(CLASSES), ".1f"))
+
+
+def _summarise(rows: list[Row]) -> Summary:
+    def find(method: str, attack: str) -> Row:
+        return select(rows, part="table", method=method, attack=attack)[0]
+
+    headline = {
+        "clean": find("undefended", "clean"),
+        "attacked": find("undefended", "fgsm"),
+        "defended": find(DEFAULT_METHOD, "fgsm"),
+    }
+    accuracies = [row for row in rows if row["part"] in ("table", "white-box")]
+    searches, collapse = select(rows, part="search"), select(rows, part="collapse")
+    defended = headline["defended"]
+    low, high = wilson_interval(
+        round(defended["accuracy"] * defended["frames"]), defended["frames"]
+    )
+    data = {f"{name}_accuracy": row["accuracy"] for name, row in headline.items()} | {
+        "defended_interval": [low, high],
+        "defended_clean_accuracy": find(DEFAULT_METHOD, "clean")["accuracy"],
+        "substitute_accuracy": find("substitute", "clean")["accuracy"],
+        "method": DEFAULT_METHOD,
+        "psr_db": DEFAULT_PSR_DB,
+        "classes": CLASSES,
+        "confusion": {name: row["confusion"] for name, row in headline.items()},
+        "accuracy": {
+            name: {_column(row): row["accuracy"] for row in select(accuracies, method=name)}
+            for name in METHODS
+        },
+        "speed_ratio": searches[-1]["cpu_seconds"] / searches[0]["cpu_seconds"],
+        "generated_shares": {row["generator"]: [row[c] for c in CLASSES] for row in collapse},
+    }
+    sections = [
+        _accuracy_table(accuracies),
+        f"The substitute scores {data['substitute_accuracy']:.1%} on clean frames. Under its FGSM, "
+        f"{DEFAULT_METHOD} scores {low:.1%} to {high:.1%} (95% interval).",
+        *(_confusion_table(name, row) for name, row in headline.items()),
+        _search_table(searches),
+        f"The block is {data['speed_ratio']:.0f} times as fast as the last search.",
+        _collapse_table(collapse),
+    ]
+    return Summary("\n\n".join(sections), data)
+
+
+STUDY = Study(_points, _summarise, plot)

@@ -1,0 +1,34 @@
+"""The mixture's fit with each class's true constellation in place of its generator."""
+
+import torch
+
+from ..phy.modulations import MODULATIONS
+from .frames import CLASSES
+from .synchronisation import REFITS, acquire, inner_mean, phasor, power
+
+SYMMETRY = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM16": 4}  # turns that map it onto itself
+
+
+def locked_turn(name: str) -> torch.Tensor:
+    """The factor that turns a constellation as `Lock.with_carrier` leaves it."""
+    points = torch.tensor(MODULATIONS[name].points)
+    return phasor(-(points ** SYMMETRY[name]).sum().angle() / SYMMETRY[name])
+
+
+_POINTS = {name: torch.tensor(MODULATIONS[name].points) * locked_turn(name) for name in CLASSES}
+
+
+def constellation_errors(frames: torch.Tensor) -> torch.Tensor:
+    """`(count, classes)`: the mean squared distance from the symbols to their nearest points."""
+    locks, errors = acquire(frames), []
+    for name, points in _POINTS.items():
+        lock = locks[SYMMETRY[name]]
+        for _ in range(REFITS):
+            lock = lock.refit(_nearest(lock.symbols, points))
+        errors.append(inner_mean(power(lock.symbols - _nearest(lock.symbols, points))))
+    return torch.stack(errors, 1)
+
+
+def _nearest(symbols: torch.Tensor, points: torch.Tensor) -> torch.Tensor:
+    correlations = torch.view_as_real(symbols.detach()) @ torch.view_as_real(points).T
+    return points[(correlations - power(points) / 2).argmax(2)]

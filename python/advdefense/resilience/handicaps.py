@@ -1,0 +1,43 @@
+"""Makes the classes' fitting errors comparable.
+
+8PSK's generator can make any QPSK frame, and QAM16's comes near to anything, so the least error
+alone cannot name the class. A richer class must win by a margin.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..optimisation import Schedule, optimise
+from ..phy import channels
+from .attacks import Model
+from .frames import CLASSES, PAPER_LINK, evaluate, unit_power
+
+_ERROR_FLOOR = 0.07  # below it, a slight push on a few symbols would outweigh all the rest
+_LINK = replace(PAPER_LINK, snr_db=(15.0, 35.0), rolloff=(0.2, 0.5))
+_INTERFERENCE_DB = (0.0, 20.0)  # the frame's own power over that of further white noise
+
+
+class Handicaps(nn.Module):
+    """Mean squared errors `(count, classes)` to logits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.offsets = nn.Parameter(torch.zeros(len(CLASSES)))
+        self.log_sharpness = nn.Parameter(torch.tensor(2.0))
+
+    def forward(self, errors: torch.Tensor) -> torch.Tensor:
+        return -self.log_sharpness.exp() * ((errors + _ERROR_FLOOR).log() + self.offsets)
+
+
+def train_handicaps(errors_of: Model, schedule: Schedule) -> Handicaps:
+    """On as many frames a class as steps. They hold noise but no attack, so as to favour none."""
+    frames, labels = _LINK.draw(schedule.steps, np.random.default_rng(schedule.seed))
+    rng = torch.Generator().manual_seed(schedule.seed)
+    frames = channels.add_noise(frames, channels.uniform(len(frames), *_INTERFERENCE_DB, rng), rng)
+    errors, handicaps = evaluate(errors_of, unit_power(frames)), Handicaps()
+    losses = (nn.functional.cross_entropy(handicaps(errors), labels) for _ in range(schedule.steps))
+    optimise(handicaps, losses, schedule)
+    return handicaps

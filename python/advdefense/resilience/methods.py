@@ -1,0 +1,62 @@
+"""The ways to classify a frame that may be under attack. A new one is a line in `METHODS`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+from .attacks import Model
+from .constellations import constellation_errors
+from .frames import FRAME, MAX_FREQUENCY_OFFSET, ROLLOFF, SPS, unit_power
+from .mixture import ENCODER_ONLY, Search, reconstruct
+from .networks import Networks
+from .synchronisation import ORDERS
+
+DEFAULT_METHOD = "mixture-gan"
+_PASSED = torch.fft.fftfreq(FRAME).abs() <= (1 + ROLLOFF) / 2 / SPS + MAX_FREQUENCY_OFFSET
+
+
+def low_pass(frames: torch.Tensor) -> torch.Tensor:
+    """The narrowest fixed filter that passes the signal at every frequency offset."""
+    return torch.fft.ifft(torch.fft.fft(frames) * _PASSED)
+
+
+def _best_generator(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
+    return networks.generator_handicaps(networks.mixture.errors(frames, search))
+
+
+def _mixture_cnn(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
+    fits = networks.mixture.reconstruct(frames, search)
+    return networks.cnn(unit_power(fits.chosen(networks.generator_handicaps(fits.errors))))
+
+
+def _single_gan_cnn(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
+    fits = reconstruct([(networks.single_gan, order) for order in ORDERS], frames, search)
+    return networks.cnn(unit_power(fits.chosen(-fits.errors)))
+
+
+# Each gives differentiable logits for unit-power frames.
+METHODS: dict[str, Callable[[Networks, Search, torch.Tensor], torch.Tensor]] = {
+    "undefended": lambda networks, _, frames: networks.cnn(frames),
+    "low-pass": lambda networks, _, frames: networks.cnn(unit_power(low_pass(frames))),
+    "adversarial-training": lambda networks, _, frames: networks.hardened_cnn(frames),
+    "single-gan-cnn": _single_gan_cnn,
+    "mixture-gan-cnn": _mixture_cnn,
+    "mixture-gan": _best_generator,
+    "constellation": lambda networks, _, frames: networks.constellation_handicaps(
+        constellation_errors(frames)
+    ),
+}
+
+
+def build_method(name: str, networks: Networks, search: Search = ENCODER_ONLY) -> Model:
+    """A model of frames at any level."""
+    if name not in METHODS:
+        raise ValueError(f"unknown method {name!r}; expected one of {', '.join(METHODS)}")
+    if search != ENCODER_ONLY and "gan" not in name:
+        raise ValueError(f"{name} has no latent to search; only the GAN methods have")
+    return at_any_level(partial(METHODS[name], networks, search))
+
+
+def at_any_level(model: Model) -> Model:
+    return lambda frames: model(unit_power(frames))

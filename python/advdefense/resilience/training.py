@@ -1,0 +1,78 @@
+"""The recipe for all of `Networks`, part by part."""
+
+import shutil
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from ..files import atomic_output
+from ..optimisation import Schedule
+from .cnn_training import harden, train_substitute, train_victim
+from .constellations import constellation_errors
+from .frames import CLASSES, evaluate
+from .gan_training import train_gan
+from .handicaps import train_handicaps
+from .mixture import Mixture
+from .networks import Networks
+
+
+def _train_mixture(networks: Networks, schedule: Schedule) -> Mixture:
+    gans = [
+        train_gan([name], replace(schedule, seed=schedule.seed + index, label=f"{name} GAN"))
+        for index, name in enumerate(CLASSES)
+    ]
+    return Mixture(gans)
+
+
+def _train_substitute(networks: Networks, schedule: Schedule) -> nn.Module:
+    return train_substitute(lambda frames: evaluate(networks.cnn, frames).argmax(1), schedule)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    train: Callable[[Networks, Schedule], nn.Module]  # may use the parts before it
+    steps: int
+    learning_rate: float
+
+
+RECIPES = {
+    "cnn": Recipe(lambda _, schedule: train_victim(schedule), 13000, 5e-3),
+    "substitute": Recipe(_train_substitute, 6000, 6e-3),
+    "mixture": Recipe(_train_mixture, 1500, 6e-3),
+    "single_gan": Recipe(lambda _, schedule: train_gan(CLASSES, schedule), 3000, 6e-3),
+    "plain_gan": Recipe(lambda _, schedule: train_gan(CLASSES, schedule, False), 4000, 2e-3),
+    "hardened_cnn": Recipe(lambda networks, schedule: harden(networks.cnn, schedule), 6000, 2e-3),
+    "generator_handicaps": Recipe(
+        lambda networks, schedule: train_handicaps(networks.mixture.errors, schedule), 1000, 0.05
+    ),
+    "constellation_handicaps": Recipe(
+        lambda _, schedule: train_handicaps(constellation_errors, schedule), 1000, 0.05
+    ),
+}
+
+
+def train_part(networks: Networks, part: str, seed: int, steps: int | None = None) -> nn.Module:
+    """Each part has its own seed, so a resumed run gives what an unbroken one would."""
+    recipe, own_seed = RECIPES[part], zlib.crc32(f"{seed} {part}".encode())
+    torch.manual_seed(own_seed)
+    schedule = Schedule(steps or recipe.steps, own_seed, recipe.learning_rate, label=part)
+    return recipe.train(networks, schedule)
+
+
+def train_networks(seed: int, steps: int | None, checkpoints: Path) -> Networks:
+    """`checkpoints` is a folder that keeps each finished part until all are done."""
+    networks = Networks().eval().requires_grad_(False)
+    checkpoints.mkdir(exist_ok=True)
+    for part in RECIPES:
+        path = checkpoints / f"{part}.pt"
+        if not path.exists():
+            weights = train_part(networks, part, seed, steps).state_dict()
+            with atomic_output(path) as partial:
+                torch.save(weights, partial)
+        networks.get_submodule(part).load_state_dict(torch.load(path, weights_only=True))
+    shutil.rmtree(checkpoints)
+    return networks
