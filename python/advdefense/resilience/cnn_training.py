@@ -9,18 +9,18 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from ..optimisation import Schedule, optimise
-from ..phy.channels import add_noise
-from .attacks import DEFAULT_PSR_DB, Attack
+from .attacks import Attack
 from .cnn import BlockCnn, substitute_cnn, victim_cnn
 from .frames import CLASSES, PAPER_LINK, Batch, Link, unit_power
+from .methods import at_any_level
 
 # Frames of each class in a batch. Telling QPSK from 8PSK is what takes long to learn.
 _SHARES = {"BPSK": 3, "QPSK": 12, "8PSK": 12, "QAM16": 5}
 _BATCHES_PER_DRAW = 4
 _RAMP = 0.2  # the part of training over which the frequency offset grows to its full range
-_HARDENING_PSR_DB = (DEFAULT_PSR_DB - 12, DEFAULT_PSR_DB)
-_START_BELOW_DB = 5.0  # the random start's power, under the attack's
-_CLEAN_EVERY = 3  # frames of an attacked batch
+_HARDENING_PSR_DB = (-24.0, -9.0)
+_HARDENING_STEPS = 4
+_CLEAN_FRAMES = 12  # of each batch, while hardening
 
 
 def _lessons(link: Link, steps: int, ramp: float, rng: np.random.Generator) -> Iterator[Batch]:
@@ -53,21 +53,21 @@ def train_substitute(
 
 
 def harden(victim: BlockCnn, schedule: Schedule) -> BlockCnn:
-    """Go on training a copy of `victim` on frames that are attacked as it learns.
+    """Go on training a copy of `victim` on frames that PGD attacks as it learns (Madry et al.).
 
-    One step from a random start does the work of PGD at a fraction of its cost (Wong, Rice and
-    Kolter). Batches differ in strength, and some frames of each stay clean.
+    Batches differ in strength, and some frames of each stay clean. FGSM would be cheaper, but the
+    network then learns to spoil its own gradient and gains nothing.
     """
     network, rng = copy.deepcopy(victim).requires_grad_(), np.random.default_rng(schedule.seed)
-    noise_rng = torch.Generator().manual_seed(schedule.seed)
 
     def losses() -> Iterator[torch.Tensor]:
         for frames, labels in _lessons(PAPER_LINK, schedule.steps, 0, rng):
-            psr_db = rng.uniform(*_HARDENING_PSR_DB)
-            start = add_noise(frames, _START_BELOW_DB - psr_db, noise_rng)
-            attacked = frames + Attack("fgsm", psr_db).perturbation(network.eval(), start, labels)
-            attacked[::_CLEAN_EVERY] = frames[::_CLEAN_EVERY]
-            yield cross_entropy(network.train()(unit_power(attacked)), labels)
+            attack = Attack("pgd", rng.uniform(*_HARDENING_PSR_DB), _HARDENING_STEPS)
+            rows = torch.from_numpy(rng.permutation(len(frames))[_CLEAN_FRAMES:])
+            frames[rows] += attack.perturbation(
+                at_any_level(network.eval()), frames[rows], labels[rows]
+            )
+            yield cross_entropy(network.train()(unit_power(frames)), labels)
 
     optimise(network, losses(), schedule)
     return network

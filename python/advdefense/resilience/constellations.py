@@ -4,7 +4,7 @@ import torch
 
 from ..phy.modulations import MODULATIONS
 from .frames import CLASSES
-from .synchronisation import REFITS, acquire, inner_mean, phasor, power
+from .synchronisation import REFITS, acquire, phasor, power
 
 SYMMETRY = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM16": 4}  # turns that map it onto itself
 
@@ -23,9 +23,10 @@ def constellation_errors(frames: torch.Tensor) -> torch.Tensor:
     locks, errors = acquire(frames), []
     for name, points in _POINTS.items():
         lock = locks[SYMMETRY[name]]
-        for _ in range(REFITS):
-            lock = lock.refit(_nearest(lock.symbols, points))
-        errors.append(inner_mean(power(lock.symbols - _nearest(lock.symbols, points))))
+        for feedback in REFITS:
+            lock = lock.refit(_nearest(lock.symbols, points), feedback)
+        by_start = lock.error(_nearest(lock.symbols, points))
+        errors.append(by_start.reshape(len(frames), -1).amin(1))
     return torch.stack(errors, 1)
 
 

@@ -1,6 +1,7 @@
 """The mixture GAN: each generator's best reconstruction of a frame."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import nn
@@ -9,7 +10,7 @@ from ..defenses.descent import gradient
 from .constellations import SYMMETRY
 from .frames import CLASSES, SYMBOLS
 from .gan import LATENT, Gan
-from .synchronisation import REFITS, Lock, acquire, inner_mean, power, symbols_of
+from .synchronisation import REFITS, Lock, acquire, interleave, power, symbols_of
 
 
 @dataclass(frozen=True)
@@ -49,27 +50,27 @@ def reconstruct(
 ) -> Reconstructions:
     """Fit each GAN to `frames`, on the carrier found for the symmetry that is paired with it."""
     locks = acquire(frames)
-    fits = [_fit(gan, locks[order], search) for gan, order in candidates]
+    fits = [_fit(gan, locks[order], len(frames), search) for gan, order in candidates]
     return Reconstructions(*(torch.stack(values, 1) for values in zip(*fits, strict=True)))
 
 
-def _fit(gan: Gan, lock: Lock, search: Search) -> tuple[torch.Tensor, torch.Tensor]:
-    count = len(lock.symbols)
-    lock = lock.repeated(search.restarts)
+def _fit(gan: Gan, lock: Lock, count: int, search: Search) -> tuple[torch.Tensor, torch.Tensor]:
+    """The best waveform and its error for each of `count` frames. Refits share the steps out."""
     rng = torch.Generator().manual_seed(0)  # so that a frame always gets the same verdict
-    latent = torch.randn(search.restarts, LATENT, SYMBOLS, generator=rng).repeat(count, 1, 1)
+    latent = torch.randn(search.restarts, LATENT, SYMBOLS, generator=rng)
+    latent, lock = latent.repeat(len(lock.symbols), 1, 1), interleave([lock] * search.restarts)
     encoded = (torch.arange(len(latent)) % search.restarts == 0)[:, None, None]
-    for done in range(REFITS + 1):
+    for done in range(len(REFITS) + 1):
         if search.encoder:
             latent = torch.where(encoded, gan.encoder(lock.symbols)[0], latent)
-        if steps := (search.steps + done) // (REFITS + 1):
+        if steps := (search.steps + done) // (len(REFITS) + 1):
             latent = _descend(gan, latent, lock.symbols.detach(), steps, search.step_size)
         waveforms = gan.generator(latent)
         symbols = symbols_of(waveforms)
-        if done < REFITS:
-            lock = lock.refit(symbols)
-    errors, best = inner_mean(power(symbols - lock.symbols)).reshape(count, -1).min(1)
-    return waveforms[torch.arange(count) * search.restarts + best], errors
+        if done < len(REFITS):
+            lock = lock.refit(symbols, REFITS[done])
+    errors, best = lock.error(symbols).reshape(count, -1).min(1)
+    return waveforms.unflatten(0, (count, -1))[torch.arange(count), best], errors
 
 
 def _descend(
@@ -90,9 +91,12 @@ class Mixture(nn.Module):
         super().__init__()
         self.gans = nn.ModuleList(gans or [Gan() for _ in CLASSES])
 
+    def by_class(self) -> dict[str, Gan]:
+        return {name: cast(Gan, gan) for name, gan in zip(CLASSES, self.gans, strict=True)}
+
     def reconstruct(self, frames: torch.Tensor, search: Search = ENCODER_ONLY) -> Reconstructions:
-        orders = [SYMMETRY[name] for name in CLASSES]
-        return reconstruct(list(zip(self.gans, orders, strict=True)), frames, search)
+        candidates = [(gan, SYMMETRY[name]) for name, gan in self.by_class().items()]
+        return reconstruct(candidates, frames, search)
 
     def errors(self, frames: torch.Tensor, search: Search = ENCODER_ONLY) -> torch.Tensor:
         return self.reconstruct(frames, search).errors

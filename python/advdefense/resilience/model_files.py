@@ -58,7 +58,9 @@ def load_resilient(
 
 
 def _read(path: Path) -> dict[str, torch.Tensor]:
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is not a whole .npz archive")
+    with np.load(path, allow_pickle=False) as archive:
         card = dict(json.loads(str(archive["card"]))) if "card" in archive else {}
         if card.get("format") != FORMAT:
             raise ValueError("it has no card that says so")

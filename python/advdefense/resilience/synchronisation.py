@@ -4,6 +4,7 @@ Frequencies are in cycles a symbol. Gradients flow through all but the choice of
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -12,7 +13,7 @@ from ..phy import pulses
 from .frames import FRAME, ROLLOFF, SPS, SYMBOLS
 
 ORDERS = (2, 4, 8)  # the rotational symmetries that a carrier is sought for
-REFITS = 2  # of the equaliser and carrier to a class's symbols; more gain nothing
+REFITS = (False, True, True)  # of a lock to a class's symbols: whether each has feedback
 EDGE = 3  # symbols at each end of a frame whose pulses are cut short
 _MAX_SHIFT = 32  # FFT bins that the carrier may be off: 0.031 cycles a sample
 _BAND_WEIGHT = 8  # how much the power within the band counts beside its edges
@@ -53,6 +54,10 @@ def inner_mean(values: torch.Tensor) -> torch.Tensor:
     return values[..., EDGE:-EDGE].mean(-1)
 
 
+def _inverse_level(symbols: torch.Tensor) -> torch.Tensor:
+    return (inner_mean(power(symbols))[:, None] + 1e-12).rsqrt()
+
+
 def symbols_of(waveforms: torch.Tensor) -> torch.Tensor:
     """The matched filter's output for frames that have a symbol centred on sample 0."""
     spectrum = torch.fft.fft(waveforms) * _MATCHED
@@ -78,56 +83,87 @@ def _half_symbol_samples(frames: torch.Tensor) -> torch.Tensor:
     # Oerder and Meyr's symbol-rate line, taken between the two band edges.
     line = (band[:, :SYMBOLS] * band[:, SYMBOLS:].conj()).sum(1, keepdim=True)
     samples = torch.fft.ifft(band * phasor(-(line + 1e-12).angle() * _BINS / SYMBOLS))
-    return samples * (inner_mean(power(samples[:, ::2]))[:, None] + 1e-12).rsqrt()
+    return samples * _inverse_level(samples[:, ::2])
+
+
+def _solver(taps: torch.Tensor) -> torch.Tensor:
+    """`(count, SYMBOLS, taps)`: takes a wanted output to the least-squares weights of `taps`."""
+    adjoint = (taps * _INNER).mH
+    gram = taps @ adjoint + _RIDGE * SYMBOLS * torch.eye(taps.shape[1])
+    return adjoint @ torch.linalg.inv(gram)
+
+
+def _equalise(wanted: torch.Tensor, solver: torch.Tensor, taps: torch.Tensor) -> torch.Tensor:
+    symbols = ((wanted[:, None] @ solver) @ taps)[:, 0]
+    return symbols * _inverse_level(symbols)
 
 
 @dataclass(frozen=True)
 class Lock:
-    """Symbol estimates, and the equaliser and carrier that gave them."""
+    """Symbol estimates, and the samples and carrier that they came from."""
 
-    taps: torch.Tensor  # (count, _TAPS, SYMBOLS): what each tap of the equaliser holds
-    solver: torch.Tensor  # (count, SYMBOLS, _TAPS): wanted output to least-squares weights
-    carrier: torch.Tensor  # (count, SYMBOLS), of magnitude 1
-    symbols: torch.Tensor  # (count, SYMBOLS), at unit power, with the carrier removed
+    taps: torch.Tensor  # (rows, _TAPS, SYMBOLS): what each tap of the equaliser holds
+    carrier: torch.Tensor  # (rows, SYMBOLS), of magnitude 1
+    symbols: torch.Tensor  # (rows, SYMBOLS), at unit power, with the carrier removed
 
     def with_carrier(self, order: int) -> "Lock":
         """Remove the carrier that makes the mean `order`th power of the symbols positive."""
+        # QAM16 shows its fourfold symmetry mostly in its corners.
         weight = power(self.symbols) ** (2 if order == 4 else 1) * _INNER
         raised = weight * phasor(order * (self.symbols + 1e-12).angle())
         spectrum = power(torch.fft.fft(raised.detach(), _LINE_BINS))
-        line = torch.fft.fftfreq(_LINE_BINS)[spectrum.argmax(1)]
-        ramp = 2 * math.pi * line[:, None] * _TIMES
+        ramp = 2 * math.pi * torch.fft.fftfreq(_LINE_BINS)[spectrum.argmax(1), None] * _TIMES
         phase = ((raised * phasor(-ramp)).sum(1, keepdim=True) + 1e-12).angle()
-        turn = phasor((ramp + phase) / order)
+        return self.turned((ramp + phase) / order)
+
+    def turned(self, angle: torch.Tensor) -> "Lock":
+        turn = phasor(angle)
         return replace(self, carrier=self.carrier * turn, symbols=self.symbols * turn.conj())
 
-    def refit(self, sent: torch.Tensor) -> "Lock":
-        """Move the carrier and equaliser to the least-squares fit to the symbols `sent`."""
+    def refit(self, sent: torch.Tensor, feedback: bool) -> "Lock":
+        """Move the carrier and equaliser to the least-squares fit to the symbols `sent`.
+
+        With `feedback` each symbol's neighbours are subtracted too, which crosses a deep fade
+        without raising the noise.
+        """
         error = (self.symbols * sent.conj()).imag
         slope = inner_mean(error * _TIMES) / inner_mean(_TIMES.square())
         carrier = self.carrier * phasor(slope[:, None] * _TIMES)
-        return replace(self, carrier=carrier, symbols=self._fit(sent * carrier) * carrier.conj())
+        wanted, taps = sent * carrier, self.taps
+        if feedback:
+            taps = torch.cat([taps, torch.stack([wanted.roll(1, 1), wanted.roll(-1, 1)], 1)], 1)
+        return Lock(self.taps, carrier, _equalise(wanted, _solver(taps), taps) * carrier.conj())
 
-    def repeated(self, times: int) -> "Lock":
-        return Lock(*(field.repeat_interleave(times, 0) for field in vars(self).values()))
+    def error(self, sent: torch.Tensor) -> torch.Tensor:
+        """The mean squared error, against the part of `sent` that its neighbours do not foretell.
 
-    def _fit(self, wanted: torch.Tensor) -> torch.Tensor:
-        output = ((wanted[:, None] @ self.solver) @ self.taps)[:, 0]
-        return output * (inner_mean(power(output))[:, None] + 1e-12).rsqrt()
+        Otherwise feedback could lock onto a run of like symbols that it makes up itself.
+        """
+        energy = inner_mean(power(sent)) + 1e-12
+        likeness = power(inner_mean(sent * sent.roll(1, 1).conj()) / energy)
+        return (
+            inner_mean(power(self.symbols - sent)) * (1 + likeness) / (1 - likeness).clamp_min(1e-3)
+        )
+
+
+def interleave(locks: Sequence[Lock]) -> Lock:
+    """One lock whose rows come from each of `locks` in turn."""
+    fields = zip(*(vars(lock).values() for lock in locks), strict=True)
+    return Lock(*(torch.stack(field, 1).flatten(0, 1) for field in fields))
 
 
 def acquire(frames: torch.Tensor) -> dict[int, Lock]:
-    """A lock on unit-power `frames` for each of `ORDERS`."""
+    """A lock on unit-power `frames` for each of `ORDERS`. It may have several rows a frame."""
     samples = _half_symbol_samples(frames)
     lags = range(-(_TAPS // 2), _TAPS // 2 + 1)
     taps = torch.stack([samples.roll(lag, 1)[:, ::2] for lag in lags], 1)
-    adjoint = (taps * _INNER).mH
-    gram = taps @ adjoint + _RIDGE * SYMBOLS * torch.eye(_TAPS)
-    symbols = samples[:, ::2]
-    lock = Lock(taps, adjoint @ torch.linalg.inv(gram), torch.ones_like(symbols), symbols)
+    symbols, solver = samples[:, ::2], _solver(taps)
+    raw = Lock(taps, torch.ones_like(symbols), symbols)
     for _ in range(_BLIND_ROUNDS):
-        symbols = lock._fit(symbols * (power(symbols) + 1e-4).rsqrt())
-    equalised = replace(lock, symbols=symbols)
-    # Real symbols need no equaliser to show their carrier, and a blind one can turn two of them
-    # into one complex symbol.
-    return {order: (lock if order == 2 else equalised).with_carrier(order) for order in ORDERS}
+        symbols = _equalise(symbols * (power(symbols) + 1e-4).rsqrt(), solver, taps)
+    equalised = replace(raw, symbols=symbols)
+    fourfold = equalised.with_carrier(4)
+    # Equalising for a constant modulus can merge two real symbols into a complex one. So BPSK
+    # starts without it, and also from the real part of such a merger, which a fade may force.
+    twofold = interleave([raw.with_carrier(2), fourfold.turned(torch.tensor(math.pi / 4))])
+    return {2: twofold, 4: fourfold, 8: equalised.with_carrier(8)}

@@ -45,7 +45,7 @@ RECIPES = {
     "mixture": Recipe(_train_mixture, 1500, 6e-3),
     "single_gan": Recipe(lambda _, schedule: train_gan(CLASSES, schedule), 3000, 6e-3),
     "plain_gan": Recipe(lambda _, schedule: train_gan(CLASSES, schedule, False), 4000, 2e-3),
-    "hardened_cnn": Recipe(lambda networks, schedule: harden(networks.cnn, schedule), 6000, 2e-3),
+    "hardened_cnn": Recipe(lambda networks, schedule: harden(networks.cnn, schedule), 4500, 2e-3),
     "generator_handicaps": Recipe(
         lambda networks, schedule: train_handicaps(networks.mixture.errors, schedule), 1000, 0.05
     ),

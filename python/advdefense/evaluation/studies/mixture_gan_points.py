@@ -163,7 +163,7 @@ class Collapse(_OnFrames):
     def measure(self, run: Run) -> list[Row]:
         networks, rng = load_networks(), torch.Generator().manual_seed(run.seed_for(self))
         gans = {"single, paper's loss": networks.plain_gan, "single": networks.single_gan}
-        gans |= dict(zip(CLASSES, networks.mixture.gans, strict=True))
+        gans |= networks.mixture.by_class()
         rows = []
         for name, gan in gans.items():
             made = unit_power(sample(gan.generator, self.per_class * len(CLASSES), SYMBOLS, rng))
