@@ -32,7 +32,7 @@ class Search:
 
 
 ENCODER_ONLY = Search()
-PLAIN_SEARCH = Search(steps=200, restarts=10, encoder=False)  # Defense-GAN's
+PLAIN_SEARCH = Search(steps=200, restarts=10, encoder=False, step_size=0.3)  # Defense-GAN's
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from .runner import Point, Row, Run, Study, Summary
 
 _CURVE_PSR_DB = (-24, -20, -16, -13, -10, -8, -7, -5, -2)
 _WHITE_BOX_PSR_DB = (-20, -14, DEFAULT_PSR_DB)
-_SEARCHES = (Search(), Search(steps=20), PLAIN_SEARCH)
+_SEARCHES = (Search(), Search(steps=20), Search(steps=200, restarts=10), PLAIN_SEARCH)
 
 
 def _points(run: Run) -> list[Point]:
@@ -30,7 +30,7 @@ def _points(run: Run) -> list[Point]:
         BlackBox(size(250, 8), "table", Attack("pgd", steps=steps)),
         *(BlackBox(size(125, 8), "curve", Attack("fgsm", psr_db)) for psr_db in curve),
         *(WhiteBox(size(40, 2), Attack("pgd-l2", psr_db, steps)) for psr_db in white_box),
-        SearchCost(size(12, 1), _SEARCHES, block_repeats=20),
+        SearchCost(size(8, 1), _SEARCHES[-1:] if run.quick else _SEARCHES, block_repeats=20),
         Collapse(size(128, 16)),
     ]
 
