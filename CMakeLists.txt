@@ -16,7 +16,8 @@ file(GLOB sources CONFIGURE_DEPENDS lib/*.cc)
 add_library(gnuradio-advdefense STATIC ${sources})
 target_include_directories(gnuradio-advdefense PUBLIC include)
 target_link_libraries(gnuradio-advdefense PUBLIC gnuradio::gnuradio-runtime)
-target_compile_options(gnuradio-advdefense PRIVATE -Wall -Wextra -fno-math-errno)
+target_compile_options(gnuradio-advdefense PRIVATE -Wall -Wextra -fno-math-errno
+  $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 include(cmake/Install.cmake)
 

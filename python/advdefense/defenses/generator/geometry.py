@@ -13,7 +13,7 @@ PULSE_SPAN = 32  # symbols
 
 _EDGE_MARGIN = 0.03  # cycles a symbol that the window spreads the hidden pulse's spectrum
 _FSK_CUTOFF = 0.65  # cycles a symbol
-_HIDDEN_LIMIT = _FSK_LIMIT = 2.0
+_HIDDEN_LIMIT, _FSK_LIMIT = 2.0, 1.0
 # Along and across a symbol's own direction. At strength 1 no weight within these limits carries
 # a symbol over a decision boundary, so the perturbation cannot make an error floor.
 _VISIBLE_LIMITS = {
@@ -30,7 +30,7 @@ def output_limits(modulation: Modulation) -> np.ndarray:
     """The bound on each of the network's outputs."""
     if modulation.is_fsk:
         return np.full(OUTPUTS, _FSK_LIMIT, np.float32)
-    return np.float32([*_VISIBLE_LIMITS[modulation.name], _HIDDEN_LIMIT, _HIDDEN_LIMIT])
+    return np.array([*_VISIBLE_LIMITS[modulation.name], _HIDDEN_LIMIT, _HIDDEN_LIMIT], np.float32)
 
 
 def pulse_pair(waveform: Waveform, times: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ _RAW_BER = 0.008  # about what the rate 2/3 code turns into 1e-4
 _EQUALISER_REACH = 6  # taps on each side
 _RICE_FLOOR = 0.3  # makes the FSK estimate match exp(-Eb / 2 N0) / 2 for orthogonal tones
 _LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, over the clean values
+_GFSK_SHORTFALL_DB = 0.2  # by which the estimate falls under the cost measured in a flowgraph
 _BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
 
 
@@ -34,7 +35,8 @@ def extra_snr_db(
     """The link cost in dB, linearised around a cost of `at_db`."""
     noise = _threshold_noise(waveform.modulation, waveform.sps) * 10 ** (-at_db / 20)
     ber = _raw_ber(signal.filtered, bits, waveform, noise)
-    return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE
+    shortfall = _GFSK_SHORTFALL_DB if waveform.modulation.gaussian_bt else 0.0
+    return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE + shortfall
 
 
 def timing_line(signal: Period, clean: Period, waveform: Waveform) -> torch.Tensor:

@@ -1,5 +1,6 @@
 """Stops a signal that is plainly not what was declared: the wrong network would not hide it."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -16,58 +17,68 @@ _PATIENCE = 3  # bad stretches in a row; a preamble in another modulation may fi
 
 
 class SignalCheck:
-    """Judges stretches of what goes into `inner`.
+    """Judges stretches of one declared waveform, across however many bursts."""
 
-    `unchecked[0]` counts down the samples until the next stretch. Bursts of one waveform share it,
-    so that short bursts cost no more to check than a stream does.
-    """
-
-    def __init__(self, inner: Burst, waveform: Waveform, unchecked: list[int]) -> None:
-        self._inner, self._waveform, self._unchecked = inner, waveform, unchecked
+    def __init__(self, waveform: Waveform) -> None:
+        self.waveform = waveform
         self._held = np.empty(0, np.complex64)
+        self._unchecked = 0  # samples until the next stretch
         self._faults: list[str] = []
         self._has_passed = False
         self._peak = 0.0
 
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        length, rest = _STRETCH * self._waveform.sps, samples
-        while len(rest) > self._unchecked[0]:
-            start, self._unchecked[0] = self._unchecked[0], 0
+    def add(self, samples: np.ndarray) -> None:
+        length = _STRETCH * self.waveform.sps
+        while len(samples) > self._unchecked:
+            start, self._unchecked = self._unchecked, 0
             end = start + length - len(self._held)
-            self._held, rest = np.concatenate([self._held, rest[start:end]]), rest[end:]
+            self._held, samples = np.concatenate([self._held, samples[start:end]]), samples[end:]
             if len(self._held) == length:
-                self._judge(self._held)
-                self._held = self._held[:0]
-                if len(self._faults) == _PATIENCE:
-                    self._stop()
-        self._unchecked[0] -= len(rest)
-        return self._inner.push(samples)
+                stretch, self._held = self._held, self._held[:0]
+                self._judge(stretch)
+        self._unchecked -= len(samples)
 
-    def finish(self) -> np.ndarray:
-        shortest = _SHORTEST * self._waveform.sps
-        if not self._has_passed and len(self._held) >= shortest:
+    def end_burst(self) -> None:
+        rest, self._held = self._held, self._held[:0]
+        shortest = _SHORTEST * self.waveform.sps
+        if len(rest) >= shortest:
             # The later half, because a short burst may be mostly preamble.
-            self._judge(self._held[-max(shortest, len(self._held) // 2) :])
+            self._judge(rest[-max(shortest, len(rest) // 2) :])
         if self._faults and not self._has_passed:
             self._stop()
-        return self._inner.finish()
 
     def _judge(self, samples: np.ndarray) -> None:
         peak = float(np.abs(samples).max())
         self._peak = max(self._peak, peak)
         if peak < 1e-6 * self._peak:  # rounding residue between bursts
             return
-        if fault := describe_mismatch(samples / np.float32(peak), self._waveform):
+        if fault := describe_mismatch(samples / np.float32(peak), self.waveform):
             self._faults.append(fault)
+            if len(self._faults) >= _PATIENCE:
+                self._stop()
         else:
             self._faults, self._has_passed = [], True
-            self._unchecked[0] = _REST * self._waveform.sps
+            self._unchecked = _REST * self.waveform.sps
 
     def _stop(self) -> None:
         raise ValueError(
-            f"the signal is not {self._waveform.modulation.name} at {self._waveform.sps} samples "
+            f"the signal is not {self.waveform.modulation.name} at {self.waveform.sps} samples "
             f"per symbol, so it would go out undefended: {self._faults[-1]}"
         )
+
+
+@dataclass(frozen=True)
+class CheckedBurst:
+    inner: Burst
+    check: SignalCheck
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        self.check.add(samples)
+        return self.inner.push(samples)
+
+    def finish(self) -> np.ndarray:
+        self.check.end_burst()
+        return self.inner.finish()
 
 
 def describe_mismatch(samples: np.ndarray, waveform: Waveform) -> str:

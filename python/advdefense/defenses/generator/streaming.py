@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...bindings import native_generator
+from ...bindings.native_generator import Burst as NativeBurst
+from ...bindings.native_generator import Design
 from ...phy import pulses
 from ...phy.modulations import canonical_name
 from ...phy.waveform import Waveform
@@ -12,7 +13,7 @@ from ...pretrained import GENERATOR
 from ..budget import Budget
 from ..interface import Burst, Defense
 from .geometry import CONTEXT, PULSE_SPAN, output_limits, pulse_pair
-from .signal_check import SignalCheck
+from .signal_check import CheckedBurst, SignalCheck
 from .weights import GeneratorWeights
 
 _TIMING_STEPS = 128  # in a symbol: keeps the hidden pulse's leak from rounding under -37 dB
@@ -33,24 +34,25 @@ class Generator(Defense):
                 f"this generator's decoy is {self.weights.decoy}; make one for {decoy} with "
                 f"`advdefense train generator --decoy {decoy}`, or use the method pdms"
             )
-        self._designs: dict[Waveform, native_generator.Design] = {}
-        self._unchecked: dict[Waveform, list[int]] = {}
+        self._designs: dict[Waveform, Design] = {}
+        self._check: SignalCheck | None = None
 
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
         if waveform not in self._designs:
             self._designs[waveform] = self._design(waveform)
         amplitude = self.amplitude(waveform)
-        burst = native_generator.Burst(
-            self._designs[waveform], budget.amplitude(amplitude) / amplitude
-        )
-        return SignalCheck(burst, waveform, self._unchecked.setdefault(waveform, [0]))
+        burst = NativeBurst(self._designs[waveform], budget.amplitude(amplitude) / amplitude)
+        check = self._check
+        if check is None or check.waveform != waveform:
+            check = self._check = SignalCheck(waveform)
+        return CheckedBurst(burst, check)
 
     def amplitude(self, waveform: Waveform) -> float:
         """The perturbation's RMS over the signal's, at strength 1."""
         row = self.weights.amplitudes[self.weights.modulations.index(waveform.modulation.name)]
         return float(np.interp(waveform.rolloff, self.weights.rolloffs, row))
 
-    def _design(self, waveform: Waveform) -> native_generator.Design:
+    def _design(self, waveform: Waveform) -> Design:
         weights, modulation, sps = self.weights, waveform.modulation, waveform.sps
         low, high = weights.rolloffs[0], weights.rolloffs[-1]
         if modulation.name not in weights.modulations:
@@ -69,7 +71,7 @@ class Generator(Defense):
         biases[0] = biases[0] + np.clip(waveform.rolloff, low, high) * weights.rolloff_slope[index]
         lateness = np.linspace(0, 1 / sps, _TIMING_STEPS // sps, endpoint=False)
         pairs = pulse_pair(waveform, pulses.symbol_times(sps, PULSE_SPAN) - lateness[:, None])
-        return native_generator.Design(
+        return Design(
             sps,
             modulation.is_fsk,
             CONTEXT,

@@ -9,24 +9,26 @@ import torch
 from ...intruders.classifier import Classifier
 from ...optimisation import Schedule, optimise
 from ...phy import channels
-from ...phy.conditions import FIELD
+from ...phy.conditions import FIELD, WINDOW
 from ...phy.modulations import MODULATIONS, NAMES
 from ...phy.waveform import Waveform
 from . import link_penalties
+from .adversary import Adversary
 from .link_penalties import Period
 from .network import GeneratorNetwork, periodic_signal, receive_filter
 from .weights import GeneratorWeights
 
 _HIDDEN = (96, 96, 96)
 _STREAMS, _SYMBOLS = 4, 128  # for each modulation in a step
-_SAMPLES_HEARD = 512  # of each stream, by each surrogate
+_SYMBOLS_HEARD = 64  # of each stream, by each surrogate
 _SURROGATES_A_STEP = 4
 _INTRUDER_SNR_DB = (12, 30)
 _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
 _OTHER_GFSK_INDICES = (0.25, 0.35, 0.5, 0.7)
 _TIMING_LINE_KEPT = 0.5
 _PEAK_RISE_DB = {False: 1.4, True: 3.6}  # by whether it is FSK
-_DUAL_RATE = 0.01
+_DUAL_RATE = 0.02
+_ALONG_WEIGHT, _ADVERSARY_WEIGHT = 20.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class LinkSettings:
     modulations: tuple[str, ...] = NAMES
     sps: int = 8
     rolloff: tuple[float, float] = FIELD.rolloff
-    cost_db: float = 1.5  # under ideal synchronisation
+    cost_db: float = 1.6  # under ideal synchronisation
     decoy: str = "QAM64"
 
 
@@ -71,6 +73,7 @@ class _Trainer(torch.nn.Module):
         super().__init__()
         self.surrogates, self.link = surrogates, link
         self.network = GeneratorNetwork(len(link.modulations), _HIDDEN)
+        self.adversary = Adversary(link.modulations, link.sps)
         # Lagrange multipliers, for each modulation, of the link cost and the timing line.
         self.register_buffer("prices", torch.full((len(link.modulations), 2), 0.1))
         self.rng, self.channel_rng = (
@@ -85,10 +88,17 @@ class _Trainer(torch.nn.Module):
             declared = self._waveforms(self.rng.uniform(*self.link.rolloff, len(self.prices)))
             actual = [self._vary(waveform) for waveform in declared]
             bits, clean = self._signals(actual, _STREAMS)
-            sent = clean + self.network(clean, declared)
+            perturbation = self.network(clean, declared)
+            # A part along the signal is only a gain, and would make the stated SPR untrue.
+            along = (perturbation * clean.conj()).mean((1, 2)).abs().square().mean()
+            sent = clean + perturbation
             gain = clean.abs().square().mean((1, 2)) / sent.abs().square().mean((1, 2))
             sent = sent * gain.sqrt()[:, None, None]
-            yield self._exposure(sent) + self._link_penalty(clean, sent, bits, actual)
+            yield (
+                self._exposure(sent)
+                + self._link_penalty(clean, sent, bits, actual)
+                + _ALONG_WEIGHT * along
+            )
 
     def _waveforms(self, rolloffs: Sequence[float] | np.ndarray) -> list[Waveform]:
         return [
@@ -113,8 +123,7 @@ class _Trainer(torch.nn.Module):
         return bits, torch.stack(list(map(periodic_signal, bits, waveforms))).to(self.prices.device)
 
     def _exposure(self, sent: torch.Tensor) -> torch.Tensor:
-        """The surrogates' mean cross-entropy on the decoy, under field conditions."""
-        conditions = replace(FIELD, snr_db=_INTRUDER_SNR_DB)
+        """The surrogates' mean cross-entropy on the decoy, and the adversary's two losses."""
         streams = sent.flatten(0, 1)
         delay = channels.uniform(len(streams), 0, 1, self.channel_rng)
         ramp = torch.exp(-2j * torch.pi * delay * torch.fft.fftfreq(streams.shape[1]))
@@ -122,14 +131,23 @@ class _Trainer(torch.nn.Module):
         losses = []
         for index in self.rng.permutation(len(self.surrogates))[:_SURROGATES_A_STEP]:
             surrogate = self.surrogates[index]
-            card = surrogate.card
-            count = max(1, _SAMPLES_HEARD * card.sps // self.link.sps // card.window)
-            resampled = streams[:, :: self.link.sps // card.sps]
-            windows = channels.random_windows(resampled, count, card.window, self.channel_rng)
-            logits = surrogate.logits(conditions.receive(windows, self.channel_rng))
+            logits = surrogate.logits(
+                self._heard(streams, surrogate.card.sps, surrogate.card.window)
+            )
             decoy = surrogate.class_index(self.link.decoy)
             losses.append(-(logits / _TEMPERATURE).log_softmax(1)[:, decoy].mean())
-        return torch.stack(losses).mean()
+        exposure = torch.stack(losses).mean()
+        if self.link.sps % self.adversary.sps:  # it cannot listen at this sampling
+            return exposure
+        learning, evading = self.adversary.losses(self._heard(streams, self.adversary.sps, WINDOW))
+        return exposure + learning + _ADVERSARY_WEIGHT * evading
+
+    def _heard(self, streams: torch.Tensor, sps: int, window: int) -> torch.Tensor:
+        """Windows of each stream, as an intruder at `sps` hears them under field conditions."""
+        count = max(1, _SYMBOLS_HEARD * sps // window)
+        resampled = streams[:, :: self.link.sps // sps]
+        windows = channels.random_windows(resampled, count, window, self.channel_rng)
+        return replace(FIELD, snr_db=_INTRUDER_SNR_DB).receive(windows, self.channel_rng)
 
     def _link_penalty(
         self,
