@@ -32,6 +32,11 @@ class FrameBlock(Fallible, gr.basic_block):
     def emit(self, items: np.ndarray, tags: Tags | None = None) -> None:
         self._ready.append((items, tags or []))
 
+    def modulation_tags(self, count: int) -> list[tuple[int, str]]:
+        """Offsets and names, in order, among the `count` items that `take` was given."""
+        tags = self.get_tags_in_window(0, 0, count, pmt.intern("modulation"))
+        return sorted((tag.offset, str(tag.value)) for tag in tags)
+
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [0 if self._ready or self.error else 1] * ninputs
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pmt
 
 from ..phy.codes import find_code
 from ..phy.modulations import find_modulation
@@ -26,11 +27,16 @@ class _Packetiser:
             find_modulation(modulation),
             find_code(code_rate).block_bytes,
         )
+        self.current = self.modulation  # of the newest frame
         self.frames = 0
+
+    def _next_blocks(self) -> int:
+        self.current = self.modulation
+        return self.current.bits_per_symbol
 
     def test_frames(self, count: int) -> Iterator[np.ndarray]:
         for sequence in range(count) if count else itertools.count():
-            blocks = self.modulation.bits_per_symbol
+            blocks = self._next_blocks()
             rows = sequence * blocks + np.arange(blocks)
             data = known_blocks(self._block_bytes).take(rows, 0, mode="wrap").tobytes()
             packet = Packet(
@@ -44,7 +50,7 @@ class _Packetiser:
             for _ in range(repeat):
                 file.seek(0)
                 for sequence in itertools.count():
-                    blocks, offset = self.modulation.bits_per_symbol, file.tell()
+                    blocks, offset = self._next_blocks(), file.tell()
                     wanted = min(capacity(blocks, self._block_bytes), size - offset)
                     if len(data := file.read(wanted)) < wanted:
                         raise ValueError(f"{path} became shorter while it was being sent")
@@ -84,7 +90,12 @@ class frame_source(ChunkSource):
         super().__init__("frame_source", chunks, np.uint8)
         self._packetiser = packetiser
 
+    def chunk_starts(self) -> None:
+        name = pmt.intern(self._packetiser.current.name)
+        self.add_item_tag(0, self.nitems_written(0), pmt.intern("modulation"), name)
+
     def set_modulation(self, modulation: str) -> None:
+        """From the next frame. A transmitter follows, by the tag on each frame."""
         self._packetiser.modulation = find_modulation(modulation)
 
     def frames(self) -> int:

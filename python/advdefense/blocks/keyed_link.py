@@ -48,18 +48,14 @@ class keyed_transmitter(Chain):
         rolloff: float = 0.25,
         code_rate: str = "2/3",
     ) -> None:
-        self._mapper = _mapper("mapper", maskable(modulation))
         super().__init__(
             "keyed_transmitter",
             whitener(code_rate),
             encoder(code_rate),
-            self._mapper,
+            _mapper("mapper", maskable(modulation)),
             keyed_mask(modulation, key_file),
             _shaper(Waveform(KEYED_FORMAT.modulation, sps, rolloff)),
         )
-
-    def set_modulation(self, modulation: str) -> None:
-        self._mapper.modulation = maskable(modulation)
 
 
 class keyed_receiver(Composite):

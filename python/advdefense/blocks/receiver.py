@@ -98,8 +98,7 @@ class FrameSlicer(FrameBlock):
         self._modulations: deque[str] = deque()
 
     def take(self, *inputs: np.ndarray) -> None:
-        tags = self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("modulation"))
-        self._modulations.extend(str(tag.value) for tag in sorted(tags, key=lambda tag: tag.offset))
+        self._modulations.extend(name for _, name in self.modulation_tags(len(inputs[0])))
         self._held = np.concatenate([self._held, inputs[0]])
         while len(self._held) >= self._length:
             frame, self._held = self._held[: self._length], self._held[self._length :]

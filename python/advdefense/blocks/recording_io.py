@@ -20,12 +20,16 @@ class ChunkSource(Fallible, gr.sync_block):
         self._chunks = chunks
         self._rest: np.ndarray = np.empty(0, dtype)
 
+    def chunk_starts(self) -> None:
+        """For a subclass to tag the next item written."""
+
     @stops_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         while not len(self._rest):
             if (chunk := next(self._chunks, None)) is None:
                 return WORK_DONE
             self._rest = chunk
+            self.chunk_starts()
         count = min(len(self._rest), len(outputs[0]))
         outputs[0][:count], self._rest = self._rest[:count], self._rest[count:]
         return count

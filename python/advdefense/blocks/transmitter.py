@@ -1,5 +1,6 @@
 """The framed transmitter: bits to bursts that a radio can send."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +19,7 @@ LENGTH_TAG = "packet_len"
 
 
 def whitener(code_rate: str) -> Any:
-    """Adds x^15 + x + 1 to each code block, so that any data gives random symbols. Its own inverse."""
+    """Adds the sequence of x^15 + x + 1, so that any data gives random symbols. Self-inverse."""
     return digital.additive_scrambler_bb(0x3, 0x5A3C, 14, find_code(code_rate).block_payload)
 
 
@@ -28,19 +29,25 @@ def burst_tags(length: int) -> Tags:
 
 
 class FrameMapper(FrameBlock):
-    """Cuts coded bits into frames of symbols. The modulation may change between frames."""
+    """Cuts coded bits into frames of symbols. A tag on a frame's first bit sets its modulation."""
 
     def __init__(self, name: str, modulation: Modulation) -> None:
         super().__init__(name, [np.uint8], np.complex64)
-        self.modulation = modulation
+        self._modulation = modulation
         self._bits = np.empty(0, np.uint8)
+        self._changes: deque[tuple[int, str]] = deque()  # offset, name
 
     def frames_in(self, bits: np.ndarray) -> Iterator[tuple[np.ndarray, Modulation]]:
-        self._bits, modulation = np.concatenate([self._bits, bits]), self.modulation
-        length = frames.DATA * modulation.bits_per_symbol
-        while len(self._bits) >= length:
+        self._changes.extend(self.modulation_tags(len(bits)))
+        self._bits, end = np.concatenate([self._bits, bits]), self.nitems_read(0) + len(bits)
+        while True:
+            while self._changes and self._changes[0][0] <= end - len(self._bits):
+                self._modulation = find_modulation(self._changes.popleft()[1])
+            length = frames.DATA * self._modulation.bits_per_symbol
+            if len(self._bits) < length:
+                return
             frame, self._bits = self._bits[:length], self._bits[length:]
-            yield modem.map_bits(frame, modulation), modulation
+            yield modem.map_bits(frame, self._modulation), self._modulation
 
 
 class _framer(FrameMapper):
@@ -56,7 +63,7 @@ class _framer(FrameMapper):
 
 
 class transmitter(Chain):
-    """Whitens, encodes, frames and modulates the bits of a `frame_source`.
+    """Whitens, encodes, frames and modulates a `frame_source`'s bits, in its modulation.
 
     Each frame leaves as one burst at unit power, with the tags that UHD and Soapy need and a
     "modulation" tag, which a perturber and an intruder sink follow.
@@ -65,8 +72,5 @@ class transmitter(Chain):
     def __init__(
         self, modulation: str, sps: int = 8, rolloff: float = 0.25, code_rate: str = "2/3"
     ) -> None:
-        self._framer = _framer(Waveform.named(modulation, sps, rolloff))
-        super().__init__("transmitter", whitener(code_rate), encoder(code_rate), self._framer)
-
-    def set_modulation(self, modulation: str) -> None:
-        self._framer.modulation = find_modulation(modulation)
+        framer = _framer(Waveform.named(modulation, sps, rolloff))
+        super().__init__("transmitter", whitener(code_rate), encoder(code_rate), framer)

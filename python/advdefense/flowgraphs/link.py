@@ -30,7 +30,7 @@ class Link:
         return (KEYED_FORMAT if self.key_file else plain_format(self.waveform.modulation)).length
 
     def transmit_stages(self, defense: dict[str, Any] | None) -> list[Any]:
-        """Bits to unit-power bursts. `defense` holds the perturber's keywords; None is no defence."""
+        """Bits to unit-power bursts. `defense` is the perturber's keywords, or None for none."""
         settings = (self.sps, self.rolloff, self.code_rate)
         if self.key_file:
             return [keyed_transmitter(self.modulation, self.key_file, *settings)]

@@ -25,6 +25,7 @@ _MIN_FSK_AGREEMENT = 0.77  # 6 standard deviations above chance
 _REACH = 8  # equaliser taps on each side, half a symbol apart
 _PILOT_PHASE_WINDOW, _DATA_PHASE_WINDOW = 20 * PILOT_SPACING, 160  # symbols that count
 _FSK_TIMING_SEGMENTS = 8
+_DERIVATIVE = np.array([1, -8, 0, 8, -1], np.float32) / 12
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class Synchroniser:
             drift = uniform_filter1d(symbols * sent.conj(), int(window), mode="constant")
             turn = turn * drift.conj() / np.maximum(np.abs(drift), 1e-9)
             # A clock offset moves the sampling instant steadily: add the slope, growing in time.
-            slope = rows @ np.convolve(weights, np.float32([1, -8, 0, 8, -1]) / 12)
+            slope = rows @ np.convolve(weights, _DERIVATIVE)
             regressors = np.column_stack([taps, time * slope, dc]) * turn[:, None]
             solution = _fit(regressors[is_used], sent[is_used], ridge=1e-4)
             weights, symbols = solution[:-2], regressors @ solution

@@ -32,8 +32,9 @@ def maskable(name: str) -> Modulation:
     modulation = find_modulation(name)
     if modulation.is_fsk:
         raise ValueError(
-            f"keyed mode refuses {modulation.name}: FSK is not a weighted sum of pulses, so it has "
-            f"no symbols to mix, and its constant envelope would give it away. Use {', '.join(LINEAR)}"
+            f"keyed mode refuses {modulation.name}: FSK is not a sum of weighted pulses, so it "
+            "has no symbols to mix, and its constant envelope would give it away. "
+            f"Use {', '.join(LINEAR)}"
         )
     return modulation
 
