@@ -1,9 +1,12 @@
 """A classifier of the eight modulations; TorchScript, or torch.export if FILE ends in .pt2."""
 
 import argparse
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 from ..phy.modulations import NAMES
+from . import options
 from .report import Report
 
 _TEST_SNR_DB = 20
@@ -14,9 +17,50 @@ _RECIPES = {"field": ("lag-cnn", 6000, 4e-3), "paper": ("paper-cnn", 1500, 1.5e-
 def add_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--conditions", choices=_RECIPES, default="field", help="default field")
     group.add_argument("--architecture", help="default lag-cnn, or paper-cnn for paper conditions")
+    group.add_argument(
+        "--dataset", type=Path, help="train on this data set, not on simulated signals"
+    )
+    group.add_argument("--window", type=options.count, default=128, help="for a SigMF data set")
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    return _train_on_dataset(arguments) if arguments.dataset else _train_on_simulation(arguments)
+
+
+def _train_on_dataset(arguments: argparse.Namespace) -> Report:
+    from ..evaluation.datasets import score_dataset, train_on_dataset
+    from ..files import check_distinct
+    from ..intruders.card import Card
+    from ..intruders.model_files import load_classifier, save_classifier
+    from ..optimisation import Schedule, checkpoint_path
+    from ..recordings.datasets import open_dataset
+
+    check_distinct([arguments.dataset], [arguments.output])
+    dataset = open_dataset(arguments.dataset, arguments.window)
+    architecture, steps = (
+        arguments.architecture or "resnet",
+        arguments.steps or _RECIPES["field"][1],
+    )
+    command = (
+        f"advdefense train intruder --dataset {shlex.quote(arguments.dataset.name)} "
+        f"--architecture {architecture} --window {dataset.window} --sps {arguments.sps} "
+        f"--steps {steps} --seed {arguments.seed}"
+    )
+    card = Card(
+        dataset.classes, dataset.window, arguments.sps, command=command, seed=arguments.seed
+    )
+    checkpoint = checkpoint_path(arguments.output, command)
+    schedule = Schedule(steps, arguments.seed, checkpoint=checkpoint, label=architecture)
+    network = train_on_dataset(dataset, architecture, card, schedule, arguments.device)
+    save_classifier(network, card, arguments.output)
+    total = score_dataset(dataset, load_classifier(arguments.output))["all"]
+    return Report(
+        f"{arguments.output}: {total['clean_accuracy']:.1%} of {total['windows']} held-out windows",
+        {"accuracy": total["clean_accuracy"], "windows": total["windows"], "command": command},
+    )
+
+
+def _train_on_simulation(arguments: argparse.Namespace) -> Report:
     from ..evaluation.accuracy import clean_confusion
     from ..intruders.architectures import build_network
     from ..intruders.card import Card

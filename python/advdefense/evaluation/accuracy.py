@@ -26,7 +26,17 @@ def confusion_of(classifier: Classifier, heard: torch.Tensor, labels: torch.Tens
 def clean_confusion(
     classifier: Classifier, conditions: Conditions, per_class: int = 2048
 ) -> Confusion:
+    """On those of our modulations that the classifier has."""
     signal_rng, channel_rng = held_out_generators()
     window = classifier.card.window
     windows, labels = transmitted_windows(conditions, per_class, signal_rng, window=window)
-    return confusion_of(classifier, conditions.receive(windows, channel_rng), labels)
+    known = torch.from_numpy(np.isin(np.array(NAMES)[labels], classifier.card.classes))
+    return confusion_of(classifier, conditions.receive(windows[known], channel_rng), labels[known])
+
+
+def works_when_clean(accuracy: float, classes: int) -> bool:
+    """Whether a model is at least half way from chance to perfect.
+
+    One that is not fails with no defence at all, and would flatter any defence.
+    """
+    return accuracy >= (1 + 1 / max(classes, 2)) / 2

@@ -1,12 +1,15 @@
 """The card that a model file carries: all that is needed to feed the model and read it."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 
 from ..phy.modulations import canonical_name
 
 CARD_VERSION = 1
-SCALINGS = ("unit_power", "unit_magnitude_sum")
+SCALINGS = ("unit_power", "unit_magnitude_sum", "unit_peak")
+LAYOUTS = ("2xN", "Nx2", "1x2xN", "2xNx1", "1xNx2")  # after the batch axis; 2 is I and Q
+OUTPUTS = ("logits", "probabilities")
 MAX_WINDOW = 65536
 
 
@@ -16,6 +19,10 @@ class Card:
     window: int = 128  # samples
     sps: int = 8
     scaling: str = "unit_power"  # applied to each window before the model sees it
+    gain: float = 1.0  # applied after the scaling
+    layout: str = "2xN"
+    output: str = "logits"
+    output_index: int | None = None  # for a model that returns a tuple
     command: str = ""  # what trained it
     seed: int | None = None
 
@@ -28,8 +35,15 @@ class Card:
             raise ValueError(f"expected a window of 16 to {MAX_WINDOW}, got {self.window!r}")
         if not isinstance(self.sps, int) or self.sps < 1:
             raise ValueError(f"expected a whole number of samples per symbol, got {self.sps!r}")
-        if self.scaling not in SCALINGS:
-            raise ValueError(f"expected a scaling among {SCALINGS}, got {self.scaling!r}")
+        if not 0 < self.gain < math.inf:
+            raise ValueError(f"expected a gain above 0, got {self.gain!r}")
+        for value, known in (
+            (self.scaling, SCALINGS),
+            (self.layout, LAYOUTS),
+            (self.output, OUTPUTS),
+        ):
+            if value not in known:
+                raise ValueError(f"expected one of {', '.join(known)}, got {value!r}")
 
     def to_json(self) -> str:
         return json.dumps({"version": CARD_VERSION, **asdict(self)})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..phy.modulations import NAMES
 from .card import Card
 
 _BATCH_SAMPLES = 1 << 15  # keeps a network's activations in cache
@@ -18,7 +19,18 @@ def network_input(windows: torch.Tensor, scaling: str = "unit_power") -> torch.T
     power = iq.square().sum(1, keepdim=True) + 1e-12
     if scaling == "unit_power":
         return iq * power.mean(2, keepdim=True).rsqrt()
+    if scaling == "unit_peak":
+        return iq * power.amax(2, keepdim=True).rsqrt()
     return iq / power.sqrt().sum(2, keepdim=True)
+
+
+def lay_out(iq: torch.Tensor, layout: str) -> torch.Tensor:
+    """`(batch, 2, window)` to one of the card's `LAYOUTS`."""
+    if "Nx2" in layout:
+        iq = iq.transpose(1, 2).contiguous()
+    return (
+        iq[:, None] if layout.startswith("1x") else iq[..., None] if layout.endswith("x1") else iq
+    )
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,16 @@ class Classifier:
         batch = windows.expand(2, -1) if len(windows) == 1 else windows
         # The optimising executor recompiles for each batch size, and streams change it often.
         with torch.jit.optimized_execution(False):
-            return self.network(network_input(batch, self.card.scaling))[: len(windows)]
+            output = self.output(batch)[: len(windows)]
+        return output.clamp_min(1e-37).log() if self.card.output == "probabilities" else output
+
+    def output(self, windows: torch.Tensor) -> torch.Tensor:
+        """What the network itself returns, or the part of it that the card names."""
+        card = self.card
+        output = self.network(
+            lay_out(card.gain * network_input(windows, card.scaling), card.layout)
+        )
+        return output if card.output_index is None else output[card.output_index]
 
     def probabilities(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
         with torch.no_grad():
@@ -42,6 +63,10 @@ class Classifier:
         if not logits.isfinite().all():
             raise ValueError(f"the model {self.name} gave an output that is not finite")
         return logits.softmax(1).numpy()
+
+    def shared_classes(self) -> list[str]:
+        """Those of our eight modulations that it has."""
+        return [name for name in NAMES if name in self.card.classes]
 
     def class_index(self, name: str) -> int:
         if name not in self.card.classes:

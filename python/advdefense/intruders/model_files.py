@@ -37,7 +37,7 @@ def load_classifier(
         raise ValueError(
             f"no model file {path}; expected {_EXPECTED}, or one of {', '.join(SHIPPED_INTRUDERS)}"
         )
-    network, card_text = _read(path)
+    network, card_text = read_network(path)
     if isinstance(classes, str):
         classes = classes.split(",") if classes else None
     if card_text:
@@ -49,7 +49,7 @@ def load_classifier(
     else:
         raise ValueError(f"{path} has no card, so give its classes in the order of its outputs")
     classifier = Classifier(str(model), network, card)
-    _check_shapes(classifier)
+    check_shapes(classifier)
     return classifier
 
 
@@ -83,6 +83,19 @@ def save_classifier(network: torch.nn.Module, card: Card, path: Path) -> None:
             _drop_source_locations(partial)
 
 
+def copy_with_card(source: Path, card: Card, path: Path) -> None:
+    """Write the model in `source`, in its own format, with `card` in place of any that it had."""
+    with (
+        atomic_output(path) as partial,
+        zipfile.ZipFile(source) as old,
+        zipfile.ZipFile(partial, "w") as new,
+    ):
+        names = [name for name in old.namelist() if not name.endswith(_CARD_ENTRY)]
+        for name in names:
+            new.writestr(name, old.read(name))
+        new.writestr(f"{names[0].partition('/')[0]}/extra/{_CARD_ENTRY}", card.to_json())
+
+
 def _drop_source_locations(path: Path) -> None:
     """TorchScript records the trainer's file paths, which a shared model should not carry."""
     with zipfile.ZipFile(path) as archive:
@@ -93,7 +106,8 @@ def _drop_source_locations(path: Path) -> None:
                 archive.writestr(name, content)
 
 
-def _read(path: Path) -> tuple[torch.nn.Module, str | bytes]:
+def read_network(path: Path) -> tuple[torch.nn.Module, str | bytes]:
+    """The network, and its card's text, which is empty if it has none."""
     extra = {_CARD_ENTRY: ""}
     try:
         with zipfile.ZipFile(path) as archive:
@@ -106,30 +120,36 @@ def _read(path: Path) -> tuple[torch.nn.Module, str | bytes]:
                 network = torch.export.load(file, extra_files=extra).module()
             else:
                 raise ValueError("it holds no program; a bare state dict is not enough")
-    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+    except (zipfile.BadZipFile, OSError, RuntimeError, ValueError) as error:
         raise ValueError(f"{path} is not {_EXPECTED}: {error}") from error
     for parameter in network.parameters():
         parameter.requires_grad_(False)
     return network, extra[_CARD_ENTRY]
 
 
-def _check_shapes(classifier: Classifier) -> None:
+def check_shapes(classifier: Classifier) -> None:
+    """Raise, with what was expected, unless the network fits its card."""
     card = classifier.card
+    shape = card.layout.replace("x", ", ").replace("N", str(card.window))
     expected = (
-        f"expected the model {classifier.name} to map float32 (batch, 2, {card.window}) "
-        f"to logits (batch, {len(card.classes)}), one for each class, at any batch size"
+        f"expected the model {classifier.name} to map float32 (batch, {shape}) "
+        f"to {card.output} (batch, {len(card.classes)}), one for each class, at any batch size"
     )
+    cure = "`advdefense wrap-model` adapts other forms"
     rng = torch.Generator().manual_seed(0)
     for batch in (2, 5):
-        iq = torch.randn(batch, 2, card.window, generator=rng)
+        windows = torch.randn(batch, card.window, dtype=torch.complex64, generator=rng)
         try:
-            logits = classifier.network(iq)
+            output = classifier.output(windows)
         except Exception as error:  # the user's program may raise anything
             cause = str(error).strip().rpartition("\n")[2]
-            raise ValueError(f"{expected}, but it failed: {cause}") from error
-        if not isinstance(logits, torch.Tensor):
-            raise ValueError(f"{expected}, but it returned a {type(logits).__name__}")
-        if logits.shape != (batch, len(card.classes)):
-            raise ValueError(f"{expected}, but a batch of {batch} gave {tuple(logits.shape)}")
-        if not logits.isfinite().all():
+            raise ValueError(f"{expected}, but it failed: {cause}; {cure}") from error
+        if not isinstance(output, torch.Tensor):
+            raise ValueError(f"{expected}, but it returned a {type(output).__name__}; {cure}")
+        if output.shape != (batch, len(card.classes)):
+            raise ValueError(f"{expected}, but a batch of {batch} gave {tuple(output.shape)}")
+        if not output.isfinite().all():
             raise ValueError(f"{expected}, but its outputs are not finite")
+    is_distribution = bool((output >= 0).all() and (output.sum(1) - 1).abs().max() < 1e-3)
+    if is_distribution != (card.output == "probabilities"):
+        raise ValueError(f"{expected}, but it gave the other kind; {cure}")

@@ -37,7 +37,7 @@ def open_annotated(path: Path) -> tuple[Recording, list[dict[str, Any]]]:
         fields = json.loads(meta.read_bytes())
         data, dtype, width, spans = _locate_samples(meta, fields)
         rate = fields["global"].get("core:sample_rate")
-        frequency = next(iter(fields.get("captures", [])), {}).get("core:frequency")
+        frequency = (fields.get("captures") or [{}])[0].get("core:frequency")
         rate, frequency = (None if value is None else float(value) for value in (rate, frequency))
     except KeyError as error:
         raise ValueError(f"cannot read {path} as SigMF: its metadata lacks {error}") from error
@@ -63,7 +63,7 @@ def open_annotated(path: Path) -> tuple[Recording, list[dict[str, Any]]]:
 def _locate_samples(
     meta: Path, fields: dict[str, Any]
 ) -> tuple[Path, np.dtype, int, list[tuple[int, int | None]]]:
-    """The data file, its component type, the components of a sample, and the bytes that hold them."""
+    """The data file, its number type, the numbers in a sample, and the bytes that hold them."""
     top = fields["global"]
     info = sigmffile.dtype_info(top["core:datatype"])
     if top.get("core:num_channels", 1) != 1:

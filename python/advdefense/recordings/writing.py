@@ -49,7 +49,9 @@ def write_recording(
         is_archive = is_sigmf(path) and len(partials) == 1
         data = partials[0].with_name("samples.sigmf-data") if is_archive else partials[-1]
         with data.open("wb") as file:
-            writer = Writer(lambda samples: file.write(encode(samples, np.dtype(FORMATS[format]))))
+            writer = Writer(
+                lambda samples: file.write(encode(samples, np.dtype(FORMATS[format])).data)
+            )
             yield writer
         if is_sigmf(path):
             _describe(data, writer, sample_rate, frequency).tofile(partials[0])

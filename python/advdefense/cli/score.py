@@ -1,0 +1,55 @@
+"""Score a classifier on a data set's held-out fifth, clean and under a gradient defence."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from . import options
+from .report import Report
+
+_METHODS = ("pdms", "bb-dms", "rni")  # the others need the bits, which data sets do not hold
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "dataset", metavar="DATASET", type=Path, help="RadioML .pkl or .hdf5, or a folder of SigMF"
+    )
+    options.add_model(parser, "the intruder (default: field)")
+    parser.add_argument(
+        "--method", "--defense", choices=_METHODS, help="also score under this defence"
+    )
+    parser.add_argument("--surrogate", metavar="FILE", help="for bb-dms: a model with a card")
+    options.add_budget(parser)
+    parser.add_argument("--windows", type=options.count, help="at most this many a class and SNR")
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from tabulate import tabulate
+
+    from ..defenses import make_defense
+    from ..defenses.budget import Budget
+    from ..evaluation.datasets import score_dataset
+    from ..intruders.model_files import load_classifier
+    from ..recordings.datasets import open_dataset
+
+    if (arguments.method == "bb-dms") != bool(arguments.surrogate):
+        raise ValueError("--method bb-dms and --surrogate go together")
+    intruder = load_classifier(arguments.model, arguments.classes)
+    surrogate = load_classifier(arguments.surrogate) if arguments.surrogate else intruder
+    if surrogate.card.window != intruder.card.window:
+        raise ValueError("the surrogate and the intruder must have the same window")
+    defense = None
+    if arguments.method:
+        model: Any = None if arguments.method == "rni" else surrogate
+        defense = make_defense(arguments.method, intruder.card.sps, model, field_conditions=False)
+    budget = Budget(arguments.strength, arguments.spr_db, arguments.epsilon)
+    dataset = open_dataset(arguments.dataset, intruder.card.window)
+    results = score_dataset(dataset, intruder, defense, budget, arguments.windows)
+
+    rows = [
+        [key, row["windows"], *(f"{value:.1%}" for value in list(row.values())[1:])]
+        for key, row in results.items()
+    ]
+    headers = ["SNR, dB", "windows", "clean", *filter(None, [arguments.method])]
+    total = results.pop("all")
+    return Report(tabulate(rows, headers, stralign="right"), total | {"by_snr_db": results})
