@@ -1,0 +1,59 @@
+id: advdefense_demodulator
+label: Demodulator
+category: '[Adversarial Defense]/Ideal Link'
+flags: [python]
+
+parameters:
+- id: modulation
+  label: Modulation
+  dtype: string
+  default: QPSK
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+- id: sps
+  label: Samples/Symbol
+  dtype: int
+  default: '8'
+- id: rolloff
+  label: Roll-off
+  dtype: float
+  default: '0.25'
+- id: delay
+  label: Channel Delay
+  dtype: int
+  default: '0'
+
+inputs:
+- domain: stream
+  dtype: complex
+
+outputs:
+- domain: stream
+  dtype: byte
+
+asserts:
+- ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
+  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
+- ${ sps in range(2, 65, 2) }
+- ${ 0 < rolloff <= 1 }
+- ${ delay >= -5 * sps }
+
+templates:
+  imports: from gnuradio import advdefense
+  make: advdefense.demodulator(${modulation}, ${sps}, ${rolloff}, ${delay})
+
+documentation: |
+  Undoes the Modulator under ideal synchronisation, from stock blocks. For a radio, use the Receiver.
+
+  Input:
+      Baseband samples at unit gain, with no carrier or clock offset.
+
+  Output:
+      Hard bits, one a byte, starting with the first that was sent.
+
+  Parameters:
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64.
+      Samples/Symbol: an even number.
+      Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
+      Channel Delay: in samples. The stock Channel Model's is -3.
+
+file_format: 1

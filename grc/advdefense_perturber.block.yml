@@ -1,0 +1,109 @@
+id: advdefense_perturber
+label: Perturber
+category: '[Adversarial Defense]'
+flags: [python]
+
+parameters:
+- id: modulation
+  label: Modulation
+  dtype: string
+  default: QPSK
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+- id: sps
+  label: Samples/Symbol
+  dtype: int
+  default: '8'
+- id: rolloff
+  label: Roll-off
+  dtype: float
+  default: '0.25'
+- id: method
+  label: Method
+  dtype: string
+  default: generator
+  options: [generator, pdms, bb-dms, bdms, bodms, rni]
+- id: unit
+  label: Budget As
+  dtype: enum
+  default: strength
+  options: [strength, spr_db, epsilon]
+  option_labels: [Strength, SPR (dB), Epsilon]
+- id: budget
+  label: Budget
+  dtype: float
+  default: '1.0'
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+  hide: part
+- id: classes
+  label: Classes
+  dtype: string
+  default: ''
+  hide: part
+- id: length_tag
+  label: Length Tag
+  dtype: string
+  default: packet_len
+  hide: part
+- id: options
+  label: Options
+  dtype: raw
+  default: '{}'
+  hide: part
+
+inputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: command
+  optional: true
+
+outputs:
+- domain: stream
+  dtype: complex
+
+asserts:
+- ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
+  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
+- ${ sps in range(2, 65, 2) }
+- ${ 0 < rolloff <= 1 }
+- ${ method != 'generator' or sps >= 4 }
+- ${ unit != 'strength' or 0.1 <= budget <= 2 }
+- ${ unit != 'spr_db' or 0 <= budget <= 40 }
+- ${ unit != 'epsilon' or 0.1 <= budget <= 11.4 }
+- ${ isinstance(options, dict) }
+
+templates:
+  imports: from gnuradio import advdefense
+  make: advdefense.perturber(${modulation}, ${sps}, ${rolloff}, ${method}, ${model}, classes=${classes},
+    ${unit}=${budget}, length_tag=${length_tag}, **${options})
+  callbacks:
+  - set_modulation(${modulation})
+  - set_${unit}(${budget})
+
+documentation: |
+  Perturbs a modulated stream so that a listener's classifier misreads it, while a stock receiver still decodes it.
+
+  Every sample comes out, at its own level and with its tags. Silence stays silent. If anything fails, the flowgraph stops with the error and no clean sample leaves.
+
+  Input:
+      A modulator's output, at any level. The tags modulation, strength, spr_db and epsilon change that setting from their sample on. tx_eob or the length tag ends a burst and flushes it.
+      command: a dictionary, or a (key . value) pair, with those keys.
+
+  Output:
+      The defended stream.
+
+  Parameters:
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64. Behind a Transmitter, leave it constant: the block follows the Transmitter's tags.
+      Samples/Symbol: an even number.
+      Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
+      Method: generator keeps up with a radio. The others are the evasion paper's.
+      Budget: Strength is 0.1 to 2 times the method's default. SPR is the signal-to-perturbation ratio, 0 to 40 dB. Epsilon is the norm on 128 unit-power samples; 3 is 11.5 dB.
+      Model: your generator (.npz), or a surrogate (TorchScript or .pt2) for the gradient methods. Empty is the shipped one. A surrogate is a program: load it only if you trust it.
+      Classes: A,B,... in output order, for a surrogate that has no card.
+      Length Tag: the key whose value is a burst's length in samples.
+      Options: further keywords for the method, such as {'decoy': 'QAM16', 'steps': 10}.
+
+file_format: 1
