@@ -51,3 +51,17 @@ def test_on_the_papers_cnn_both_reach_the_same_loss():
     )
     assert their_loss > clean + 5
     torch.testing.assert_close(our_loss, their_loss, rtol=0.03, atol=0)
+
+
+def test_a_very_sure_model_stalls_cleverhans_but_not_us():
+    # Larger logits change no decision, but the cross-entropy's gradient rounds to nothing.
+    paper = load_classifier("paper")
+    louder = torch.nn.Linear(8, 8, bias=False)
+    louder.weight.data = 10 * torch.eye(8)
+    classifier = Classifier("sure", torch.nn.Sequential(paper.network, louder), paper.card)
+    blocks, *perturbations = both_perturbations(classifier, "BPSK", 8)
+    ours, theirs = (
+        np.mean(paper.probabilities(blocks + delta).argmax(1) == paper.class_index("BPSK"))
+        for delta in perturbations
+    )
+    assert (ours, theirs) == (0, 1)

@@ -97,11 +97,14 @@ class BerAware(Pdms):
 
 
 class Bdms(BerAware):
-    """Ascends the cross-entropy less `ber_weight`, the paper's lambda, times the BER."""
+    """Ascends the cross-entropy less `ber_weight`, the paper's lambda, times the BER.
+
+    Far above the default, steps for the BER crowd out the others, and QAM64 is left unhidden.
+    """
 
     name = "bdms"
 
-    def __init__(self, sps: int = 8, *, ber_weight: float = 1.0, **options: Any) -> None:
+    def __init__(self, sps: int = 8, *, ber_weight: float = 10.0, **options: Any) -> None:
         _check_range("ber_weight", ber_weight, 0, 1e100)
         super().__init__(sps, **options)
         self.ber_weight = float(ber_weight)

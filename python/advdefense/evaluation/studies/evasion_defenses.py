@@ -8,7 +8,7 @@ from ...defenses.budget import EPSILON_BLOCK
 from ...phy.modulations import NAMES
 from . import cnn_intruders, schemes
 from .link_study import grid, link_study
-from .plots import curves, trade_off
+from .plots import curves, gradient_comparison, trade_off
 from .schemes import BODMS, GENERATOR, NO_DEFENSE, PDMS, RNI, Scheme
 
 _TWO_LINKS = ("8PSK", "QAM64")
@@ -40,7 +40,7 @@ BER_AWARE = link_study(
     BER_AWARE_POINTS, lambda rows: curves([row for row in rows if row["intruder"] == "CNN"])
 )
 
-# Section IV-B's conjecture. With its guard blocks, a stream is the 100 that the paper pools.
+# Section IV-B's conjecture. With its guard blocks, a stream is about the 100 that the paper pools.
 BER_GRADIENT = link_study(
     grid(
         [PDMS]
@@ -52,10 +52,7 @@ BER_GRADIENT = link_study(
         (10, 20),
         blocks=96,
     ),
-    partial(
-        curves,
-        series=lambda row: f"{row['scheme']}, {row['ber_gradient'] or 'no BER gradient'}",
-    ),
+    gradient_comparison,
 )
 
 # Figures 15 and 16

@@ -1,15 +1,23 @@
 """The evasion paper's studies of other intruders. Figure numbers are the paper's."""
 
-from functools import partial
+from matplotlib.figure import Figure
 
 from . import cnn_intruders, schemes
 from .evasion_defenses import BER_AWARE_POINTS
 from .link_study import grid, link_study
 from .plots import curves
+from .runner import Row
 from .schemes import GENERATOR, NO_DEFENSE, ORACLE, PDMS, RNI
 
 _SNRS_DB = (-10, 0, 5, 10, 15, 20)
 _HIGH_SNRS_DB = (10, 15, 20)  # below these QAM64 does not decode even when clean
+
+
+def _mismatch_curves(rows: list[Row]) -> Figure:
+    lines = [row | {"line": f"Trained at {row['training_snr_db']:g} dB"} for row in rows]
+    lines += [row | {"line": "Matched"} for row in rows if row["training_snr_db"] == row["snr_db"]]
+    return curves(lines, series=lambda row: row["line"], panel=lambda row: row["scheme"])
+
 
 # Figure 8. A tree has no gradient, so the perturbations are those made against the CNN.
 TREE = link_study(
@@ -25,11 +33,7 @@ MISMATCH = link_study(
             (NO_DEFENSE, RNI, PDMS), (-20, *_SNRS_DB), cnn_intruders.trained_at(snr_db), ber_of=()
         )
     ],
-    partial(
-        curves,
-        series=lambda row: f"Trained at {row['training_snr_db']:g} dB",
-        panel=lambda row: row["scheme"],
-    ),
+    _mismatch_curves,
 )
 
 # Figures 10a, 11a and 12

@@ -65,7 +65,7 @@ def _summarise(rows: list[Row]) -> Summary:
 
 
 def _plot(rows: list[Row]) -> dict[str, Figure]:
-    figure = Figure((9, 3.5), layout="constrained")
+    figure = Figure((11, 3.5), layout="constrained")
     chart, groups = figure.subplots(), np.arange(len(PUBLISHED))
     colours = ("lightsteelblue", "tab:blue", "moccasin", "tab:orange")
     for index, values in enumerate(100 * _accuracies(rows[0]).T):

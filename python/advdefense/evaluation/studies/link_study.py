@@ -36,11 +36,13 @@ def grid(
 
 def link_study(points: Sequence[LinkPoint], plot: Callable[[list[Row]], Figure]) -> Study:
     def sized(run: Run) -> list[Point]:
-        """A quick run keeps the two highest SNRs that are multiples of 10 dB."""
-        kept = [point for point in points if not run.quick or point.snr_db in (10, 20)]
-        return [point.sized_for(run) for point in kept]
+        return [point.sized_for(run) for point in points if not run.quick or _is_quick(point)]
 
     return Study(sized, _summarise, lambda rows: {"curves": plot(rows)})
+
+
+def _is_quick(point: LinkPoint) -> bool:
+    return point.snr_db == 10 or (point.snr_db == 20 and not point.scheme.is_ber_aware)
 
 
 def _summarise(rows: list[Row]) -> Summary:

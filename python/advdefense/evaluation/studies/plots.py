@@ -15,7 +15,8 @@ from .runner import Row
 Key = TypeVar("Key", bound=Hashable)
 Naming = Callable[[Row], str]
 
-_AXIS_LABELS = {"snr_db": "SNR (dB)", "spr_db": "SPR (dB)", "epsilon": "ε"}
+_AXIS_LABELS = {"snr_db": "SNR (dB)", "spr_db": "SPR (dB)"}
+_ACCURACY, _BER = "Intruder's accuracy (%)", "BER (▽ no errors: bound)"
 _COLOURS = [colormaps["tab10"](index) for index in range(10)]
 _MARKERS = "osD^P"
 
@@ -57,9 +58,9 @@ def curves(
             for chart, modulation in zip(bers, decoded, strict=True):
                 _draw_ber(chart, positions, line, modulation, styles[name])
         accuracy.axhline(100 / len(NAMES), color="grey", linestyle=":", linewidth=1)
-        accuracy.set(title=title, ylabel="Intruder's accuracy (%)", ylim=(0, 100))
+        accuracy.set(title=title, ylabel=_ACCURACY, ylim=(0, 100))
         for chart, modulation in zip(bers, decoded, strict=True):
-            chart.set(title=f"{modulation} BER (▽ no errors: bound)", yscale="log")
+            chart.set(title=f"{modulation} {_BER}", yscale="log")
         for chart in (accuracy, *bers):
             chart.set_xlabel(_AXIS_LABELS[x])
             chart.grid(alpha=0.3)
@@ -68,17 +69,44 @@ def curves(
 
 
 def trade_off(rows: list[Row]) -> Figure:
-    """Each modulation's BER against the accuracy over all eight, as the budget grows."""
-    figure = Figure((7, 4), layout="constrained")
-    chart, accuracies = figure.subplots(), [100 * row["accuracy"] for row in rows]
-    for index, modulation in enumerate(decoded_modulations(rows)):
-        _draw_ber(chart, accuracies, rows, modulation, _style(index) | {"label": modulation})
-    top = chart.secondary_xaxis("top")
-    top.set_ticks(accuracies, [f"{row['epsilon'] or 0:g}" for row in rows])
-    top.set_xlabel("ε")
-    chart.set(xlabel="Intruder's accuracy (%)", ylabel="BER (▽ no errors: bound)", yscale="log")
-    chart.grid(alpha=0.3)
-    figure.legend(loc="outside right upper", frameon=False)
+    """Each modulation's BER against the accuracy over all eight, and against the budget."""
+    figure = Figure((10, 3.6), layout="constrained")
+    charts = figure.subplots(1, 2, sharey=True)
+    axes = {
+        _ACCURACY: [100 * row["accuracy"] for row in rows],
+        "ε": [row["epsilon"] or 0 for row in rows],
+    }
+    for chart, (label, positions) in zip(charts, axes.items(), strict=True):
+        for index, modulation in enumerate(decoded_modulations(rows)):
+            _draw_ber(chart, positions, rows, modulation, _style(index) | {"label": modulation})
+        chart.set(xlabel=label, yscale="log")
+        chart.grid(alpha=0.3)
+    charts[0].set_ylabel(_BER)
+    figure.legend(*charts[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    return figure
+
+
+def gradient_comparison(rows: list[Row]) -> Figure:
+    """For each SNR, what each estimate of the BER's gradient makes of QAM64, scheme by scheme."""
+    panels, names = _grouped(rows, lambda row: row["snr_db"]), list(_grouped(rows, scheme_name))
+    figure = Figure((4.2 * len(panels) + 2, 5), layout="constrained")
+    charts = figure.subplots(2, len(panels), sharex=True, sharey="row", squeeze=False)
+    for (snr_db, members), (accuracy, ber) in zip(panels.items(), charts.T, strict=True):
+        estimates = _grouped(members, lambda row: row["ber_gradient"] or "none")
+        for index, (estimate, line) in enumerate(estimates.items()):
+            style = _style(index) | {"ls": "", "label": estimate, "markersize": 6}
+            shift = 0.15 * (index - 2) if index else 0
+            positions = [names.index(scheme_name(row)) + shift for row in line]
+            accuracy.plot(positions, [100 * row["accuracy_QAM64"] for row in line], **style)
+            _draw_ber(ber, positions, line, "QAM64", style)
+        accuracy.set_title(f"QAM64 at {snr_db:g} dB")
+        ber.set(yscale="log", xticks=range(len(names)), xticklabels=names)
+        for chart in (accuracy, ber):
+            chart.grid(alpha=0.3)
+    charts[0, 0].set_ylabel(_ACCURACY)
+    charts[1, 0].set_ylabel(_BER)
+    entries = charts[0, 0].get_legend_handles_labels()
+    figure.legend(*entries, title="BER gradient", loc="outside right upper", frameon=False)
     return figure
 
 
