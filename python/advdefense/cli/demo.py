@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from ..files import check_output
 from ..phy.modulations import NAMES
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from tqdm import tqdm
 
     from ..defenses import resolve_method
-    from ..evaluation.demo import run_loopback, save_picture
+    from ..evaluation.demo import run_keyed, run_loopback, save_picture
     from ..pretrained import describe_intruder
 
     check_output(arguments.plot)
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> Report:
         runs["clean"].append(run_loopback(name, None, **settings))
 
     modulations: dict[str, dict[str, float]] = {name: {} for name in NAMES}
-    totals = {}
+    totals: dict[str, Any] = {}
     for state, results in runs.items():
         for name, result in zip(NAMES, results, strict=True):
             modulations[name] |= {
@@ -77,7 +78,16 @@ def run(arguments: argparse.Namespace) -> Report:
     ]
     headers = ["", "accuracy, off", "accuracy, on", "BER in bits, off", "BER in bits, on"]
     table = tabulate(rows, headers, colalign=("left", *["right"] * 4))
-    data = totals | {"modulations": modulations, "method": method, "intruder": intruder}
-    return Report(
-        f"{title}\n\n{table}\n\nPicture: {arguments.plot}", data | {"picture": str(arguments.plot)}
+    keyed = run_keyed(arguments.snr_db, arguments.code_rate, intruder, arguments.seed)
+    keyed_line = (
+        f"Keyed mode, over the six linear modulations: accuracy {keyed.confusion.accuracy:.1%} "
+        f"(chance is 16.7%), BER {keyed.ber:.2g} in {keyed.bits} bits."
     )
+    data = totals | {
+        "modulations": modulations,
+        "keyed": {"accuracy": keyed.confusion.accuracy, "ber": keyed.ber, "bits": keyed.bits},
+        "method": method,
+        "intruder": intruder,
+        "picture": str(arguments.plot),
+    }
+    return Report(f"{title}\n\n{table}\n\n{keyed_line}\nPicture: {arguments.plot}", data)

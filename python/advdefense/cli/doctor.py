@@ -79,7 +79,7 @@ def _numpy() -> str:
     import numpy
 
     result = _python(
-        "import numpy; from gnuradio import blocks, gr; blocks.vector_source_f(numpy.zeros(2, 'f4'));"
+        "import numpy; from gnuradio import blocks; blocks.vector_source_f(numpy.zeros(2, 'f4'));"
         "import pmt; pmt.to_pmt(numpy.zeros(2, 'f4')); import gnuradio.filter"
     )
     if result.returncode or "compiled using NumPy" in result.stderr:

@@ -9,7 +9,21 @@ import signal
 import sys
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-SUBCOMMANDS = ("demo", "defend", "classify", "tx", "rx", "keygen", "train", "reproduce", "doctor")
+SUBCOMMANDS = (
+    "demo",
+    "defend",
+    "classify",
+    "tx",
+    "rx",
+    "keygen",
+    "train",
+    "wrap-model",
+    "score",
+    "scorecard",
+    "reproduce",
+    "bench",
+    "doctor",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -113,6 +113,10 @@ def add_defense(parser: argparse.ArgumentParser, *extra_methods: str) -> None:
     )
     add_model(parser, "your generator, or a surrogate classifier for the gradient methods")
     parser.add_argument("--decoy", type=modulation, help="the class to pass for")
+    add_budget(parser)
+
+
+def add_budget(parser: argparse.ArgumentParser) -> None:
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--strength", type=float, help="0.1 to 2 times the default perturbation")
     budget.add_argument("--spr-db", type=float, help="signal-to-perturbation ratio, 0 to 40")

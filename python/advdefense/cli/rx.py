@@ -103,10 +103,10 @@ def _figures(sink: "frame_sink", overflows: int) -> str:
 def _check_kind(sink: "frame_sink", receiver: Any, arguments: argparse.Namespace) -> None:
     """Raise unless what arrived is what was asked for."""
     if not receiver.frames():
-        raise ValueError("no frames were found; check the modulation or mode, --sps and the level")
+        raise ValueError("no frames were found; check the modulation, the mode and --sps")
     if arguments.key_file and receiver.rejected() >= receiver.frames():
         raise ValueError(
-            f"wrong key: none of the {receiver.frames()} keyed frames opens with {arguments.key_file}"
+            f"wrong key: none of {receiver.frames()} keyed frames opens with {arguments.key_file}"
         )
     if not sink.frames() and not (arguments.test and sink.ber() < 0.3):
         raise ValueError(
@@ -134,5 +134,5 @@ def _losses(sink: "frame_sink", partial: Path | None, payload: Path | None) -> s
     if not transfer.matches_checksum():
         return f"{payload} does not have the checksum of the file that was sent"
     if transfer.foreign_frames:
-        return f"{payload} is whole, but {transfer.foreign_frames} frames of another file were left out"
+        return f"{payload} is whole; {transfer.foreign_frames} frames of another were left out"
     return ""

@@ -18,7 +18,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
         "--model",
         action="append",
         metavar="FILE",
-        help="a classifier to train against; give several, of different kinds (default: the shipped)",
+        help="a classifier to train against; repeat it for several (default: the shipped ones)",
     )
     group.add_argument("--classes", metavar="A,B,..", help="for the surrogates that have no card")
     group.add_argument(
@@ -33,7 +33,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument("--decoy", type=options.modulation, default="QAM64", help="default QAM64")
     group.add_argument(
-        "--link-cost-db", type=options.positive, default=1.5, help="to spend (default 1.5)"
+        "--link-cost-db", type=options.positive, default=1.6, help="to spend (default 1.6)"
     )
 
 

@@ -71,7 +71,10 @@ def run(arguments: argparse.Namespace) -> Report:
         flowgraph.connect(*stages, sink.block)
 
         def figures() -> str:
-            return f"{source.frames()} frames, {limiter.clipped()} samples clipped, {sink.faults()} underruns"
+            return (
+                f"{source.frames()} frames, {limiter.clipped()} samples clipped, "
+                f"{sink.faults()} underruns"
+            )
 
         try:
             run_checked(flowgraph, *stages, sink.block, on_tick=lambda: status.show(figures()))

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,13 +30,13 @@ IMPAIRMENTS: dict[str, Any] = {
     "gain_db": -30,
     "dc_offset": 0.01 + 0.02j,
 }
-_DISTINCT_BLOCKS = 48  # code blocks that are defended once, then sent again under fresh noise
 _ENOUGH_ERRORS = 400  # they come about eight at a time
 _DECADE_DB = 1.15  # of the coded BER, near the target
 _HOPELESS_DB = 12.0  # above the start of the search
 # Es/N0 at which each search starts: a little under what the clean link needs at rate 2/3.
 _START_DB = {
-    "GFSK": 7.5, "CPFSK": 7.0, "8PSK": 11.5, "BPSK": 4.0, "QPSK": 7.0, "PAM4": 10.5, "QAM16": 13.5, "QAM64": 19.5,
+    "GFSK": 7.5, "CPFSK": 7.0, "8PSK": 11.5, "BPSK": 4.0, "QPSK": 7.0, "PAM4": 10.5,
+    "QAM16": 13.5, "QAM64": 19.5,
 }  # fmt: skip
 
 
@@ -53,7 +53,7 @@ class BerPoint:
 
 @dataclass(frozen=True)
 class Threshold:
-    snr_db: float  # per sample; infinite if an error floor lies above the target
+    snr_db: float | None  # per sample; None if an error floor lies above the target
     points: tuple[BerPoint, ...]
 
 
@@ -61,26 +61,29 @@ class Threshold:
 Measure = Callable[[float, int], BerPoint]
 
 
-def synchronised_ber(link: Link, defense: dict[str, Any] | None, seed: int = 1) -> Measure:
-    """Frames through the impaired channel and the synchronising receiver.
+def sent_frames(link: Link, defense: dict[str, Any] | None, frames: int) -> np.ndarray:
+    """Test frames, at exactly unit power while the transmitter is on.
 
-    `defense` holds the perturber's keywords. The bits of a frame that is not found count as guesses.
+    `defense` holds the perturber's keywords.
     """
-    width = link.waveform.modulation.bits_per_symbol
-    frames = _DISTINCT_BLOCKS // width
     source = frame_source(link.modulation, link.code_rate, frames=frames)
     sent = collect(source, *link.transmit_stages(defense))
-    # Equal transmit power, measured where the transmitter is on.
-    sent /= np.sqrt(np.sum(np.abs(sent) ** 2) / (frames * link.frame_symbols * link.sps))
-    counted = _DISTINCT_BLOCKS * (
-        find_code(link.code_rate).block_payload - 8 * (HEADER_BYTES + CRC_BYTES)
-    )
+    return sent / np.sqrt(np.sum(np.abs(sent) ** 2) / (frames * link.frame_symbols * link.sps))
+
+
+def synchronised_ber(link: Link, sent: np.ndarray, frames: int, seed: int = 1) -> Measure:
+    """The `sent` frames, again and again, through the impairments and the synchronising receiver.
+
+    The bits of a frame that is not found count as guesses.
+    """
+    in_block = find_code(link.code_rate).block_payload - 8 * (HEADER_BYTES + CRC_BYTES)
+    counted = frames * link.waveform.modulation.bits_per_symbol * in_block
     seeds = itertools.count(1000 * seed)
 
     def measure(snr_db: float, most_bits: int) -> BerPoint:
         sink, rounds = frame_sink(link.code_rate), 0
 
-        def repeated() -> Any:
+        def repeated() -> Iterator[np.ndarray]:
             nonlocal rounds
             while rounds * counted < most_bits and sink.errors() < _ENOUGH_ERRORS:
                 rounds += 1
@@ -130,5 +133,10 @@ def find_threshold(measure: Measure, link: Link, most_bits: int) -> Threshold:
         decades = math.log10(max(point.errors, 4) / point.bits / TARGET_BER)
         if point.errors and (abs(decades) < 0.35 or (len(points) > 12 and decades < 0)):
             return Threshold(point.snr_db + _DECADE_DB * decades, tuple(points))
-        snr_db += _DECADE_DB * decades if point.errors else -0.5
-    return Threshold(math.inf, tuple(points))
+        # A curve that flattens toward a floor would take many short steps.
+        snr_db += (
+            _DECADE_DB * decades * (1 + (decades > 0.7) * (len(points) > 2))
+            if point.errors
+            else -0.5
+        )
+    return Threshold(None, tuple(points))

@@ -1,0 +1,1 @@
+"""Judges every defence against every kind of intruder, beside what it costs the link."""

@@ -1,0 +1,144 @@
+"""Every intruder, retrained on keyed traffic and knowing the scheme, but not the key."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+import torch
+
+from ...defenses.keyed.frame import KEYED_FORMAT
+from ...defenses.keyed.keys import Key
+from ...defenses.keyed.mask import LINEAR, mask
+from ...intruders.boosted import BoostedTrees, constellation_features
+from ...intruders.model_files import load_classifier
+from ...phy import channels, frames
+from ...phy.modulations import MODULATIONS
+from ...phy.waveform import Waveform
+from ...pretrained import SURROGATES, UNSEEN, intruder_path
+from ..statistics import wilson_interval
+from ..studies.runner import Row, Run
+from .entries import STREAM, link_conditions
+from .listeners import Listener, cumulant_trees, retrain, synchronising
+
+SNR_DB = 30
+LENGTHS = (128, 1024, 8192, 65536)  # samples that an intruder hears for one verdict
+_FRAMES = 3  # that the longest capture spans
+_BATCH = 8  # captures of each modulation at a time
+
+
+def awkward_payload(name: str, rng: np.random.Generator) -> np.ndarray:
+    """Symbols with no whitening: random, all one point, a short repeat, or mostly padding."""
+    points = np.array(MODULATIONS[name].points, np.complex64)
+    kind = rng.integers(4)
+    pattern = rng.choice(points, (frames.DATA, 1, 16, rng.integers(1, 256))[kind])
+    return pattern if kind == 3 else np.resize(pattern, frames.DATA)
+
+
+def keyed_frames(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Symbols `(6 * count, 3, frame length)`, each capture under a key of its own, and labels."""
+    labels = np.arange(len(LINEAR)).repeat(count)
+    captures = []
+    for name in np.array(LINEAR)[labels]:
+        key, payload = Key(rng.bytes(32)), awkward_payload(name, rng)
+        captures.append([mask(payload, MODULATIONS[name], key) for _ in range(_FRAMES)])
+    return np.array(captures), labels
+
+
+def masked_symbol_features(captures: np.ndarray) -> np.ndarray:
+    """For an intruder with perfect frame sync and gain: energies, cumulants and peaks."""
+    masked = captures[..., KEYED_FORMAT.masked_slots]
+    power = np.abs(masked) ** 2
+    energies = power.mean(2)
+    spectra = [
+        np.abs(transform(masked, norm="ortho")) ** 4
+        for transform in (scipy.fft.fft, scipy.fft.ifft)
+    ]
+    return np.column_stack(
+        [
+            energies.mean(1),
+            energies.std(1),
+            power.max((1, 2)),
+            power[..., -256:].mean((1, 2)),  # where padding would be
+            *(spectrum.mean((1, 2)) for spectrum in spectra),
+            constellation_features(masked.reshape(len(masked), -1)),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class KeyedPrivacyPoint:
+    """Nonces come from the operating system, so unlike the other points it varies between runs."""
+
+    captures: int  # for each modulation, to test on
+    retraining_steps: int
+    networks: tuple[str, ...] = tuple(name for name in (*SURROGATES, *UNSEEN) if "sps4" not in name)
+
+    def models(self) -> list[Path]:
+        return [intruder_path(name) for name in self.networks]
+
+    def measure(self, run: Run) -> list[Row]:
+        rng = np.random.default_rng(run.seed_for(self))
+        channel_rng = torch.Generator().manual_seed(run.seed_for(self, "channel"))
+        conditions = link_conditions(8).at(SNR_DB)
+
+        def on_air(symbols: np.ndarray) -> torch.Tensor:
+            waveforms = [conditions.draw_waveform(KEYED_FORMAT.modulation, rng) for _ in symbols]
+            streams = torch.from_numpy(np.array(list(map(_bursts, symbols, waveforms))))
+            return channels.random_windows(streams, 1, LENGTHS[-1], channel_rng)
+
+        def at_symbol_rate(symbols: np.ndarray) -> np.ndarray:
+            return channels.add_noise(torch.from_numpy(symbols), SNR_DB + 9.03, channel_rng).numpy()
+
+        symbols, labels = keyed_frames(self.captures, rng)
+        insider = BoostedTrees(masked_symbol_features, at_symbol_rate(symbols), labels)
+        pieces = on_air(symbols[:: max(1, self.captures // 32)]).reshape(-1, STREAM)
+        piece_labels = torch.from_numpy(
+            labels[:: max(1, self.captures // 32)].repeat(LENGTHS[-1] // STREAM)
+        )
+        training = (pieces, piece_labels)
+        listeners = [
+            Listener.of(
+                retrain(
+                    load_classifier(name), *training, conditions, self.retraining_steps, LINEAR
+                ),
+                "",
+            )
+            for name in self.networks
+        ]
+        listeners += [
+            cumulant_trees(pieces[::4], piece_labels[::4], LINEAR, conditions),
+            synchronising(*training, LINEAR, conditions),
+        ]
+
+        right: dict[tuple[str, int], list[bool]] = defaultdict(list)
+        for symbols, labels in self._batches(rng):
+            heard, names = (
+                conditions.receive(on_air(symbols), channel_rng).numpy(),
+                np.array(LINEAR)[labels],
+            )
+            called = insider.probabilities(at_symbol_rate(symbols)).argmax(1)
+            right["knows the frame", LENGTHS[-1]] += list(called == labels)
+            for listener in listeners:
+                evidence = listener.evidence(heard).cumsum(1)
+                for length in (length for length in LENGTHS if length >= listener.window):
+                    called = evidence[:, length // listener.window - 1].argmax(1)
+                    right[listener.name, length] += list(
+                        np.array(listener.classes)[called] == names
+                    )
+        return [
+            {"kind": "keyed", "intruder": name, "samples": length, "verdicts": len(hits)}
+            | {"accuracy": float(np.mean(hits))}
+            | dict(zip(("low", "high"), wilson_interval(sum(hits), len(hits)), strict=True))
+            for (name, length), hits in right.items()
+        ]
+
+    def _batches(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for done in range(0, self.captures, _BATCH):
+            yield keyed_frames(min(_BATCH, self.captures - done), rng)
+
+
+def _bursts(capture: np.ndarray, waveform: Waveform) -> np.ndarray:
+    return np.concatenate([frames.burst(frame, waveform) for frame in capture])
