@@ -1,0 +1,81 @@
+import threading
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import advdefense, blocks, gr
+from gnuradio.advdefense.flowgraphs.offline import play, run_chain
+from support import noise, signal, tag, wait_until
+
+
+def listen(samples, sink, tags=(), chunk=10_000_000):
+    flowgraph, messages = gr.top_block(), blocks.message_debug()
+    flowgraph.connect(blocks.vector_source_c(samples.tolist(), False, 1, list(tags)), sink)
+    flowgraph.msg_connect(sink, "verdict", messages, "store")
+    flowgraph.run(chunk)
+    return [pmt.to_python(messages.get_message(i)) for i in range(messages.num_messages())]
+
+
+@pytest.mark.parametrize("level", [1e-25, 1e-4, 1e20])
+def test_publishes_a_verdict_for_each_window_at_any_level(level, rng):
+    samples = (signal("QPSK", 6500) + noise(rng, 6500, 20)) * np.float32(level)
+    sink = advdefense.intruder_sink(truth="qpsk")
+    verdicts = listen(samples, sink, chunk=77)
+    assert [verdict["offset"] for verdict in verdicts] == list(range(0, 6400, 128))
+    for verdict in verdicts:
+        assert verdict["label"] == sink.classes[verdict["probabilities"].argmax()]
+        assert verdict["probabilities"].sum() == pytest.approx(1, abs=1e-5)
+    assert sink.label() == "QPSK" and sink.accuracy() > 0.95
+
+
+@pytest.mark.parametrize("sps", [4, 8])
+def test_idle_air_is_no_signal_and_a_weak_signal_is_not(sps, rng):
+    idle = np.r_[
+        np.zeros(1280), np.full(1280, 0.3j), 1e-5 * noise(rng, 128_000), 5 + noise(rng, 12_800)
+    ]
+    sink = advdefense.intruder_sink(sps=sps, truth="QPSK")
+    run_chain(play([idle.astype(np.complex64)]), sink)
+    assert sink.counts()["no signal"] >= sink.windows() - 1 == 1119
+    for name in sink.classes:
+        sink = advdefense.intruder_sink(sps=sps)
+        run_chain(play([signal(name, 12_800, sps) + noise(rng, 12_800, 5)]), sink)
+        assert sink.counts()["no signal"] <= 2 and np.isnan(sink.accuracy())
+
+
+def test_scores_against_tags_and_leaves_out_windows_that_straddle_one():
+    sink = advdefense.intruder_sink()
+    samples = np.r_[signal("PAM4", 1280), signal("BPSK", 1300), signal("GFSK", 1260)]
+    listen(
+        samples,
+        sink,
+        [tag(1280, "modulation", "BPSK"), tag(2580, "modulation", "CPFSK")],
+        chunk=100,
+    )
+    counts, index = sink.confusion().counts, sink.classes.index
+    assert counts[index("BPSK"), index("BPSK")] == 10
+    assert counts[index("CPFSK"), index("GFSK")] == 9
+    assert (counts.sum(), sink.accuracy()) == (19, 10 / 19)
+
+
+def test_a_live_sink_skips_and_counts_rather_than_stall():
+    sink, release = advdefense.intruder_sink(live=True), threading.Event()
+    judge = sink.judge
+    sink.judge = lambda windows: release.wait() and judge(windows)
+    flowgraph, source = gr.top_block(), play([signal("QPSK", 12_800)] * 100)
+    flowgraph.connect(source, sink)
+    flowgraph.start()
+    try:
+        wait_until(lambda: sink.skipped() > 5000)  # while the classifier is stuck
+    finally:
+        release.set()
+        flowgraph.wait()
+    assert sink.windows() > 0 and sink.windows() + sink.skipped() == 10_000
+
+
+def test_bad_input_stops_it_with_the_cause():
+    samples = signal("QPSK", 1280)
+    samples[300] = np.inf
+    with pytest.raises(ValueError, match="window at sample 256"):
+        run_chain(play([samples]), advdefense.intruder_sink())
+    with pytest.raises(ValueError, match="not among GFSK"):
+        advdefense.intruder_sink(truth="FM")

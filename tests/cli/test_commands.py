@@ -1,0 +1,104 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from gnuradio.advdefense.cli.main import SUBCOMMANDS
+from gnuradio.advdefense.phy.modulations import NAMES
+from support import CLASSES, Adapted, call, launch, launch_json, save_traced
+
+
+def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
+    result = launch_json("demo", cwd=tmp_path)
+    assert result["clean_accuracy"] >= 0.85 and result["defended_accuracy"] <= 0.40
+    assert (
+        result["clean_ber"] == 0
+        and result["defended_ber"] < 1e-4
+        and result["defended_bits"] > 100_000
+    )
+    assert tuple(result["modulations"]) == NAMES
+    assert result["keyed"]["accuracy"] < 0.25 and result["keyed"]["ber"] == 0
+    assert (tmp_path / "advdefense-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys; from gnuradio.advdefense.cli.main import build_parser;"
+        "build_parser().format_help(); print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {"torch", "scipy", "matplotlib", "gnuradio.gr", "gnuradio.uhd", "PyQt5"} & set(
+        loaded
+    )
+
+
+@pytest.mark.parametrize("name", SUBCOMMANDS)
+def test_each_subcommand_has_help(name, capsys):
+    with pytest.raises(SystemExit):
+        call(name, "--help")
+    assert "--json" in capsys.readouterr().out
+
+
+def test_doctor_passes_here_and_names_what_breaks(tmp_path):
+    assert launch_json("doctor")["Companion"]["status"] == "ok"
+    # Stands for a NumPy that only GNU Radio's modules cannot use, and for a missing driver.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nsys.modules['gnuradio.uhd'] = None\n"
+        "if sys.argv[0] == '-c': print('compiled using NumPy 1.x', file=sys.stderr)"
+    )
+    environment = {key: value for key, value in os.environ.items() if key != "GRC_BLOCKS_PATH"}
+    result = launch("doctor", "--json", env=environment | {"PYTHONPATH": str(tmp_path)})
+    checks = json.loads(result.stdout)
+    assert result.returncode == 1 and "numpy<2" in checks["NumPy"]["detail"]
+    assert "export GRC_BLOCKS_PATH=" in checks["Companion"]["detail"]
+    assert "gr-uhd is missing" in checks["USRP driver"]["detail"]
+
+
+def test_bench_gives_each_ratio_to_the_baseline():
+    result = call("bench", "--seconds", 0.05).data
+    rates = result["samples_per_second"]
+    assert {"perturber", "intruder_sink", "keyed_mask", "keyed_unmask"} < rates.keys()
+    assert all(
+        result["ratios"][name] == rate / rates["baseline"] > 0 for name, rate in rates.items()
+    )
+
+
+def test_the_scorecard_credits_only_models_that_work(tmp_path):
+    good = save_traced(Adapted(), tmp_path / "<b>$good$.pt")
+    broken = save_traced(Adapted(after=lambda y: y.roll(1, 1)), tmp_path / "broken.pt")
+    report = call(
+        "scorecard",
+        "--quick",
+        "-o",
+        tmp_path,
+        "--model",
+        good,
+        "--model",
+        broken,
+        "--classes",
+        CLASSES,
+    )
+    data = json.loads((tmp_path / "scorecard/summary.json").read_text())
+    rows = {
+        row["intruder"]: row
+        for row in data["privacy"]
+        if (row["defense"], row["snr_db"]) == ("generator", 20)
+    }
+    assert {"surrogate", "unseen", "patient", "retrained", "resilient", "yours"} < {
+        row["group"] for row in rows.values()
+    }
+    assert rows[str(good)]["clean_accuracy"] > 0.85 > 0.35 > rows[str(good)]["relabelled"]
+    assert rows[str(broken)]["accuracy"] is None and "no credit" in report.text
+    assert data["version"] == 1 and data["defenses"]["generator"]["unseen_relabelled_mean"] < 0.35
+    assert {row["defense"] for row in data["costs"]} == {"ideal", "none", "generator", "keyed"}
+    assert all(row["low"] <= row["accuracy"] <= row["high"] for row in data["keyed"])
+    page = (tmp_path / "scorecard/report.html").read_text()
+    assert (
+        "data:image/png" in page
+        and "&lt;b&gt;$good$" in page
+        and "<b>" not in page
+        and "http" not in page
+    )

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import sigmf
+import soundfile
+from scipy.signal import resample_poly
+from support import CLASSES, Adapted, call, launch, launch_json, noise, save_traced, signal, spr_db
+
+
+@pytest.fixture
+def bursts(tmp_path):
+    samples = np.r_[
+        np.zeros(1024), 2 * signal("QPSK", 6400), np.zeros(1280), 2 * signal("QPSK", 2560)
+    ]
+    samples.astype(np.complex64).tofile(tmp_path / "clean.cf32")
+    return tmp_path / "clean.cf32"
+
+
+def test_classify_prints_json_alone(bursts):
+    result = launch_json("classify", bursts)
+    assert (result["label"], result["windows"], result["counts"]["no signal"]) == ("QPSK", 88, 18)
+
+
+def test_classify_annotates_sigmf(bursts, tmp_path):
+    call("classify", bursts, "-o", tmp_path / "out.sigmf-meta", "--rate", "250k")
+    written = sigmf.fromfile(tmp_path / "out.sigmf-meta")
+    spans = [
+        (n["core:sample_start"], n["core:sample_count"], n["core:label"])
+        for n in written.get_annotations()
+    ]
+    assert spans == [(1024, 6400, "QPSK"), (8704, 2560, "QPSK")]
+    assert np.array_equal(written.read_samples(), np.fromfile(bursts, np.complex64))
+
+
+@pytest.mark.parametrize("own_model", [False, True])
+def test_defend_hides_the_class_and_keeps_length_and_silence(own_model, bursts, tmp_path):
+    model = ["--model", save_traced(Adapted(), tmp_path / "m.pt"), "--classes", CLASSES] * own_model
+    call("defend", bursts, tmp_path / "out.cf32", "--modulation", "qpsk", *model)
+    clean, defended = (np.fromfile(path, np.complex64) for path in (bursts, tmp_path / "out.cf32"))
+    assert np.array_equal(clean == 0, defended == 0) and 5 < spr_db(clean, defended) < 13
+    assert call("classify", tmp_path / "out.cf32").data["counts"]["QPSK"] < 10
+
+
+def test_a_failed_defend_writes_nothing_and_harms_nothing(bursts, tmp_path):
+    before = bursts.read_bytes()
+    (tmp_path / "alias.cf32").symlink_to(bursts)
+    result = launch("defend", bursts, tmp_path / "out.cf32", "--modulation", "BPSK", "--json")
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert "is not BPSK" in result.stderr
+    with pytest.raises(ValueError, match="also an input"):
+        call("defend", bursts, tmp_path / "alias.cf32", "--modulation", "QPSK")
+    assert bursts.read_bytes() == before and len(list(tmp_path.iterdir())) == 2
+
+
+def test_classify_tunes_real_audio_and_hears_its_gaps(tmp_path, rng):
+    baseband = np.r_[
+        np.zeros(20_000), resample_poly(signal("BPSK", 16_000, rolloff=0.5), 5, 8), np.zeros(20_000)
+    ]
+    audio = (baseband * np.exp(2j * np.pi * 11_000 / 48_000 * np.arange(len(baseband)))).real
+    soundfile.write(tmp_path / "a.wav", 0.2 * (audio + noise(rng, len(audio), 20).real), 48_000)
+    with pytest.raises(ValueError, match=r"real-valued.*--center-freq and --symbol-rate"):
+        call("classify", tmp_path / "a.wav")
+    counts = call(
+        "classify", tmp_path / "a.wav", "--center-freq", "11kHz", "--symbol-rate", "9.6k"
+    ).data["counts"]
+    assert counts["BPSK"] == pytest.approx(125, abs=6) and counts["no signal"] == pytest.approx(
+        500, abs=8
+    )
+
+
+def test_classify_picks_one_signal_out_of_a_wide_capture(tmp_path, rng):
+    wide = sum(
+        resample_poly(signal(name, 8000), 25, 2) * np.exp(2j * np.pi * offset * np.arange(100_000))
+        for name, offset in (("8PSK", -0.2), ("PAM4", 0.1))
+    )
+    (wide + noise(rng, len(wide), 10)).astype(np.complex64).tofile(tmp_path / "a.cf32")
+    with pytest.raises(ValueError, match="give --rate"):
+        call("classify", tmp_path / "a.cf32", "--symbol-rate", "10k")
+    for centre, name in (("-200k", "8PSK"), ("100k", "PAM4")):
+        result = call(
+            "classify",
+            tmp_path / "a.cf32",
+            "--rate",
+            "1M",
+            "--symbol-rate",
+            "10k",
+            f"--center-freq={centre}",
+        ).data
+        assert result["counts"][name] >= 58

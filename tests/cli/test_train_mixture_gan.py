@@ -1,0 +1,24 @@
+import json
+
+import numpy as np
+import pytest
+from gnuradio.advdefense.cli.main import build_parser
+from gnuradio.advdefense.resilience.methods import METHODS
+
+
+def train(*options):
+    arguments = build_parser().parse_args(["train", "mixture-gan", *map(str, options)])
+    return arguments.run(arguments)
+
+
+def test_it_writes_one_file_that_every_method_can_use(tmp_path):
+    report = train("-o", tmp_path / "own.npz", "--steps", 2, "--seed", 5)
+    assert [path.name for path in tmp_path.iterdir()] == ["own.npz"]
+    card = json.loads(str(np.load(tmp_path / "own.npz")["card"]))
+    assert card["command"] == "advdefense train mixture-gan --steps 2 --seed 5"
+    assert list(report.data["accuracy"]) == list(METHODS)
+
+
+def test_another_sample_rate_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="8 samples per symbol, not 4"):
+        train("-o", tmp_path / "own.npz", "--sps", 4)

@@ -1,0 +1,74 @@
+import pytest
+import torch
+from gnuradio.advdefense.intruders.architectures import build_network
+from gnuradio.advdefense.intruders.model_files import load_classifier
+from support import CLASSES, Adapted, call, save_traced, signal
+
+FORMS = {
+    "channels last, probabilities": (
+        Adapted(lambda x: x.transpose(1, 2), lambda y: y.softmax(1)),
+        (128, 2),
+        ["--classes", CLASSES],
+    ),
+    "image, tuple": (
+        Adapted(lambda x: x.squeeze(1), lambda y: (y[:, :3], y)),
+        (1, 2, 128),
+        ["--classes", CLASSES],
+    ),
+    "longer window": (
+        Adapted(lambda x: x[:, :, 128:].reshape(-1, 2, 128)),
+        (2, 256),
+        ["--classes", CLASSES, "--window", 256],
+    ),
+    "more classes, other spellings": (
+        Adapted(after=lambda y: torch.cat([y[:, :1] - 50, y], 1)),
+        (2, 128),
+        ["--classes", "AM-DSB, gfsk,CPFSK,psk8,BPSK,QPSK,4PAM,16QAM,64-QAM"],
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_wraps_the_forms_that_users_bring(form, tmp_path):
+    module, shape, options = FORMS[form]
+    report = call(
+        "wrap-model", save_traced(module, tmp_path / "in.pt", shape), tmp_path / "out.pt", *options
+    )
+    assert report.data["clean_accuracy"] > 0.9
+    signal("8PSK", 4096).tofile(tmp_path / "air.cf32")
+    assert (
+        call("classify", tmp_path / "air.cf32", "--model", tmp_path / "out.pt").data["label"]
+        == "8PSK"
+    )
+
+
+def test_wraps_an_exported_program(tmp_path):
+    network = build_network("lag-cnn", 8, 8).eval()
+    network.load_state_dict(load_classifier().network.state_dict())
+    program = torch.export.export(
+        network, (torch.randn(3, 2, 128),), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)
+    )
+    torch.export.save(program, tmp_path / "in.pt2")
+    call("wrap-model", tmp_path / "in.pt2", tmp_path / "out.pt2", "--classes", CLASSES)
+    assert load_classifier(tmp_path / "out.pt2").card.classes[0] == "GFSK"
+
+
+def test_a_wrongly_scaled_model_is_caught_with_the_cure(tmp_path):
+    network = load_classifier("strided-cnn").network
+    module = Adapted(lambda x: 120 * x)  # as if trained on RadioML 2016's scaling
+    module.inner = network
+    files = save_traced(module, tmp_path / "in.pt"), tmp_path / "out.pt"
+    with pytest.raises(
+        ValueError, match=r"flatter any defence\. With --scaling unit_magnitude_sum"
+    ):
+        call("wrap-model", *files, "--classes", CLASSES)
+    assert not files[1].exists()
+    assert call("wrap-model", *files, "--classes", CLASSES, "--scaling", "unit_magnitude_sum").data[
+        "passed"
+    ]
+
+
+def test_of_several_outputs_that_fit_it_takes_the_one_that_works(tmp_path):
+    model = save_traced(Adapted(after=lambda y: (-y, y)), tmp_path / "in.pt")
+    call("wrap-model", model, tmp_path / "out.pt", "--classes", CLASSES)
+    assert load_classifier(tmp_path / "out.pt").card.output_index == 1

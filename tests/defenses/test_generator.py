@@ -1,0 +1,255 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from gnuradio import advdefense, digital, filter
+from gnuradio.advdefense.defenses import make_defense
+from gnuradio.advdefense.defenses.budget import Budget
+from gnuradio.advdefense.defenses.generator.geometry import pulse_pair
+from gnuradio.advdefense.defenses.generator.network import GeneratorNetwork, periodic_signal
+from gnuradio.advdefense.defenses.stream import DefendedStream, defend
+from gnuradio.advdefense.evaluation.scorecard.entries import Entry, link_conditions
+from gnuradio.advdefense.evaluation.scorecard.listeners import Listener
+from gnuradio.advdefense.evaluation.signal_quality import out_of_band_db, peak_to_average_db
+from gnuradio.advdefense.evaluation.speed import added_delay
+from gnuradio.advdefense.flowgraphs.offline import collect, play
+from gnuradio.advdefense.intruders.model_files import load_classifier
+from gnuradio.advdefense.phy import modem, pulses
+from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.pretrained import GENERATOR, UNSEEN
+from support import CLASSES, Adapted, call, noise, power, save_traced, signal, spr_db, through
+
+QPSK = Waveform.named("QPSK")
+
+
+def defended(samples, waveform, **budget):
+    return defend(samples, make_defense(), waveform, Budget(**budget))
+
+
+@pytest.mark.parametrize("sps", [4, 8])
+def test_the_streaming_version_matches_the_plain_one(sps, rng):
+    weights = make_defense().weights
+    network = GeneratorNetwork(8, [bias.shape[1] for bias in weights.biases[:-1]])
+    stored = (weights.rolloff_slope, *weights.matrices, *weights.biases)
+    for parameter, values in zip(network.parameters(), stored, strict=True):
+        parameter.data = torch.from_numpy(values)
+    waveforms = [Waveform.named(name, sps, 0.3) for name in NAMES]
+    clean = torch.stack(
+        [
+            periodic_signal(rng.integers(0, 2, (1, 2048 * w.modulation.bits_per_symbol)), w)
+            for w in waveforms
+        ]
+    )
+    plain = (clean + network(clean, waveforms)).detach().numpy()[:, 0]
+    for waveform, samples, expected in zip(waveforms, clean.numpy()[:, 0], plain, strict=True):
+        expected = (expected * np.sqrt(power(samples) / power(expected)))[2000:-500]
+        assert spr_db(expected, defended(samples, waveform)[2000:-500]) > 33
+
+
+@pytest.mark.parametrize("rolloff", [0.2, 0.35, 0.5])
+def test_the_hidden_pulse_vanishes_at_the_receivers_instants(rolloff):
+    waveform = Waveform.named("QPSK", 8, rolloff)
+    hidden = pulse_pair(waveform, pulses.symbol_times(8, 32))[1]
+    leak = np.convolve(hidden, waveform.receive_taps)[::8]
+    assert np.sum(leak**2) / (np.sum(hidden**2) / 8) < 10**-2.5
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_output_does_not_depend_on_chunking(seed):
+    rng, waveform = np.random.default_rng(seed), Waveform.named(NAMES[seed])
+    clean = signal(NAMES[seed], 20_000)
+    clean[7000 : 7000 + rng.integers(1, 20)] = 0
+    stream = DefendedStream(make_defense(), waveform, Budget())
+    cuts = np.sort(np.r_[rng.integers(0, len(clean), 300), 7003])
+    pieces = [*map(stream.push, np.split(clean, cuts)), stream.flush()]
+    assert np.array_equal(np.concatenate(pieces), defended(clean, waveform))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_level_rotation_and_symbol_phase_do_not_matter(name):
+    waveform, gain = Waveform.named(name), np.complex64(3e-3 * np.exp(0.7j))
+    fine = signal(name, 60_000, sps=8)
+    reference = defended(fine, waveform)[3:]
+    assert (
+        spr_db(reference[2000:-500], (defended(gain * fine[3:], waveform) / gain)[2000:-500]) > 30
+    )
+
+
+def test_a_step_in_level_is_followed():
+    clean = signal("QPSK", 40_000) * np.repeat(np.float32([1, 1e-3, 1, 1e-3]), 10_000)
+    output = defended(clean, QPSK)
+    for start in range(1000, 40_000, 10_000):
+        part = slice(start, start + 8500)
+        assert power(output[part]) == pytest.approx(power(clean[part]), rel=0.05)
+        assert spr_db(clean[part], output[part]) < 13
+
+
+@pytest.mark.parametrize(("sps", "rolloff"), [(8, 0.2), (8, 0.25), (8, 0.5), (4, 0.35)])
+@pytest.mark.parametrize("name", NAMES)
+def test_spectrum_peaks_and_decisions(name, sps, rolloff, rng):
+    waveform = Waveform.named(name, sps, rolloff)
+    bits = rng.integers(0, 2, 20_000 * waveform.modulation.bits_per_symbol)
+    clean = modem.modulate(bits, waveform)
+    output = defended(clean, waveform)
+    assert out_of_band_db(output, waveform) - out_of_band_db(clean, waveform) < 1
+    assert peak_to_average_db(output) - peak_to_average_db(clean) < (
+        4 if waveform.modulation.is_fsk else 2
+    )
+    assert np.mean(modem.demodulate(output, waveform)[:19_000] != bits[:19_000]) < 2e-4
+
+
+def test_pdms_keeps_the_band_too():
+    clean = signal("QPSK", 16_384)
+    rises = [
+        out_of_band_db(
+            defend(clean, make_defense("pdms", field_conditions=limited, steps=5), QPSK), QPSK
+        )
+        - out_of_band_db(clean, QPSK)
+        for limited in (True, False)
+    ]
+    assert rises[0] < 1 and rises[1] > 10
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_stock_tracking_loops_still_decode(name, rng):
+    waveform = Waveform.named(name)
+    modulation = waveform.modulation
+    bits = rng.integers(0, 2, 9000 * modulation.bits_per_symbol)
+    sent, air = modem.map_bits(bits, modulation), defended(modem.modulate(bits, waveform), waveform)
+    stages = [
+        advdefense.front_end(20, 2e-5, 50),
+        filter.fir_filter_ccf(1, waveform.receive_taps.tolist()),
+    ]
+    if modulation.is_fsk:
+        stages.append(digital.gfsk_demod(8, np.pi * modulation.fsk_index / 8))
+        symbols = 2.0 * through(air, *stages) - 1
+    else:
+        points = digital.constellation_calcdist(
+            modulation.points, [], 1, 1, digital.constellation.NO_NORMALIZATION
+        )
+        timing = digital.symbol_sync_cc(digital.TED_GARDNER, 8, 0.003, 1.0, 0.7, 0.002, 1)
+        carrier = digital.constellation_receiver_cb(points.base(), 0.01, -0.01, 0.01)
+        symbols = np.complex64(modulation.points)[through(air, *stages, timing, carrier)]
+    # A blind loop may settle on any turn that maps the constellation onto itself.
+    agreements = [
+        np.mean(
+            np.abs(
+                symbols[5000:8500] * np.exp(0.25j * np.pi * turn)
+                - sent[5000 - delay : 8500 - delay]
+            )
+            < 0.01
+        )
+        for delay in range(-5, 20)
+        for turn in range(8)
+    ]
+    assert max(agreements) > 0.99
+
+
+@pytest.mark.parametrize("intruder", UNSEEN)
+def test_hides_the_modulation_from_unseen_intruders(intruder, rng):
+    listener = Listener.of(classifier := load_classifier(intruder), "unseen")
+    conditions, scores = link_conditions(classifier.card.sps).at(20), []
+    for method in ("none", "generator"):
+        streams, labels = Entry(method).traffic(conditions, 8, rng)
+        heard = conditions.receive(streams, torch.Generator().manual_seed(1)).numpy()
+        scores.append(listener.score(listener.evidence(heard), labels.numpy())["relabelled"])
+    assert scores[0] > 0.85 and scores[1] < 0.36
+
+
+def test_delay_is_bounded():
+    assert 0 < added_delay() <= 1024
+
+
+@pytest.mark.parametrize("declared", NAMES)
+def test_a_signal_that_is_not_as_declared_stops(declared, rng):
+    others = [name for name in NAMES if name != declared and (declared, name) != ("GFSK", "CPFSK")]
+    wrong = [signal(name, 12_000) for name in others] + [
+        signal(declared, 12_000, sps) for sps in (4, 16)
+    ]
+    for samples in (*wrong, noise(rng, 12_000), np.ones(12_000, np.complex64)):
+        with pytest.raises(ValueError, match=f"not {declared} at 8 samples per symbol"):
+            defended(samples, Waveform.named(declared))
+
+
+def test_a_wrong_signal_is_caught_in_mid_stream():
+    with pytest.raises(ValueError, match="those of BPSK"):
+        defended(np.r_[signal("QPSK", 20_000), signal("BPSK", 150_000)], QPSK)
+
+
+@pytest.mark.parametrize("name", ["QPSK", "QAM16", "QAM64"])
+def test_a_preamble_in_another_modulation_is_covered(name, rng):
+    waveform = Waveform.named(name)
+    symbols = np.r_[rng.choice([-1.0, 1.0], 200), rng.choice(waveform.modulation.points, 600)]
+    clean = modem.shape(symbols.astype(np.complex64), waveform)
+    assert spr_db(clean[:1600], defended(clean, waveform)[:1600]) < 20
+
+
+def test_works_behind_other_stock_modulators(rng):
+    data = rng.integers(0, 256, 1500).astype(np.uint8)
+    stock = {
+        "QPSK": digital.generic_mod(digital.constellation_qpsk(), True, 8, True, 0.25),
+        "QAM16": digital.generic_mod(digital.constellation_16qam(), False, 8, True, 0.25),
+        "GFSK": digital.gmsk_mod(8),
+    }
+    intruder = load_classifier("resnet")
+    for name, modulator in stock.items():
+        clean = through(data, modulator)
+        output = collect(play([clean]), advdefense.perturber(name))
+        windows = (output / np.sqrt(power(output)) + noise(rng, len(output), 20))[1024:][:20_480]
+        called = intruder.probabilities(windows.astype(np.complex64).reshape(-1, 128)).argmax(1)
+        assert np.mean(called == NAMES.index(name)) < 0.35
+
+
+def test_what_it_cannot_cover_is_refused_when_built(tmp_path):
+    for settings, cause in (
+        ({"rolloff": 0.1}, "roll-offs from 0.2 to 0.5"),
+        ({"sps": 2}, "4 or more"),
+        ({"decoy": "BPSK"}, "train generator --decoy BPSK"),
+        ({"method": "generator", "model": __file__}, "to be a generator"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            advdefense.perturber("QPSK", **settings)
+    weights = type(make_defense().weights).load(GENERATOR)
+    with pytest.raises(ValueError, match="do not fit"):
+        replace(weights, matrices=weights.matrices[::-1])
+
+
+def test_training_steers_a_users_surrogate_to_their_decoy(tmp_path):
+    surrogate, output = save_traced(Adapted(), tmp_path / "mine.pt"), tmp_path / "mine.npz"
+    options = [
+        "--surrogate",
+        surrogate,
+        "--classes",
+        CLASSES,
+        "--modulation",
+        "QPSK",
+        "--rolloff",
+        0.3,
+    ]
+    call("train", "generator", "-o", output, *options, "--decoy", "QAM16", "--steps", 200)
+    samples = through(
+        signal("QPSK", 25_600, rolloff=0.3), advdefense.perturber("QPSK", rolloff=0.3, model=output)
+    )
+    called = load_classifier().probabilities(samples.reshape(-1, 128)).argmax(1)
+    assert np.mean(called == NAMES.index("QAM16")) > 0.7
+    with pytest.raises(ValueError, match="covers QPSK, not BPSK"):
+        advdefense.perturber("BPSK", rolloff=0.3, model=output)
+
+
+@pytest.mark.parametrize("sps", [4, 6, 8, 16, 64])
+def test_any_short_input_at_any_rate_is_safe(sps, rng):
+    defense = make_defense()
+    for length in [1, 2, *rng.integers(3, 95 * sps, 25)]:  # too short for the signal check
+        waveform = Waveform.named(rng.choice(["GFSK", "QAM16"]), sps)
+        samples = (
+            noise(rng, length)
+            * np.float32(10) ** rng.integers(-12, 12, length // 50 + 1).repeat(50)[:length]
+        )
+        output = defend(samples.astype(np.complex64), defense, waveform)
+        assert (
+            len(output) == length
+            and np.isfinite(output).all()
+            and not np.array_equal(output, samples)
+        )

@@ -1,0 +1,128 @@
+import json
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from gnuradio import advdefense
+from gnuradio.advdefense.evaluation.accuracy import clean_confusion
+from gnuradio.advdefense.intruders.architectures import ARCHITECTURES, build_network
+from gnuradio.advdefense.intruders.card import Card
+from gnuradio.advdefense.intruders.confusion import Confusion
+from gnuradio.advdefense.intruders.model_files import load_classifier, save_classifier
+from gnuradio.advdefense.phy.conditions import FIELD, PAPER
+from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.pretrained import (
+    GENERATOR,
+    SHIPPED_INTRUDERS,
+    SURROGATES,
+    UNSEEN,
+    VALIDATION,
+)
+from support import CLASSES, ROOT, Adapted, call, save_traced, signal, spr_db, through
+
+
+@pytest.mark.parametrize("name", SHIPPED_INTRUDERS)
+def test_each_shipped_intruder_scores_85_percent_at_20_db(name):
+    model = load_classifier(name)
+    conditions = replace(PAPER if name == "paper" else FIELD, sps=model.card.sps).at(20)
+    assert clean_confusion(model, conditions, 384).accuracy >= 0.85
+    assert f"--seed {model.card.seed}" in model.card.command
+
+
+def test_shipped_files_are_small_keep_their_roles_apart_and_hold_no_path():
+    files = [path for path in GENERATOR.parent.iterdir() if path.suffix in (".pt", ".npz")]
+    assert sum(path.stat().st_size for path in files) < 25e6
+    assert not set(UNSEEN) & {*SURROGATES, *VALIDATION}
+    assert not [
+        path
+        for path in files
+        if b"site-packages" in path.read_bytes() or bytes(ROOT) in path.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "suffix"), [(name, ".pt") for name in ARCHITECTURES] + [("lag-cnn", ".pt2")]
+)
+def test_a_saved_network_gives_the_same_logits_at_any_batch(architecture, suffix, tmp_path):
+    network, card = build_network(architecture, 8, 8).eval(), Card(NAMES, seed=3)
+    save_classifier(network, card, tmp_path / f"model{suffix}")
+    loaded, iq = load_classifier(tmp_path / f"model{suffix}"), torch.randn(7, 2, 128)
+    assert loaded.card == card
+    assert torch.allclose(loaded.network(iq), network(iq), atol=1e-4)
+
+
+def test_an_exported_surrogate_defends_a_stream_of_any_length(tmp_path):
+    network = build_network("lag-cnn", 8, 8)
+    network.load_state_dict(load_classifier().network.state_dict())
+    save_classifier(network, Card(NAMES), tmp_path / "model.pt2")
+    clean = signal("QPSK", 130)
+    block = advdefense.perturber("QPSK", model=tmp_path / "model.pt2", field_conditions=False)
+    assert spr_db(clean, through(clean, block)) == pytest.approx(11.5, abs=1)
+
+
+def test_a_version_1_card_opens_and_a_later_one_is_refused():
+    fields = {
+        "version": 1,
+        "classes": ["psk8", "16QAM", "FM"],
+        "window": 64,
+        "sps": 4,
+        "scaling": "unit_peak",
+    }
+    assert Card.from_json(json.dumps(fields)) == Card(("8PSK", "QAM16", "FM"), 64, 4, "unit_peak")
+    with pytest.raises(ValueError, match="version 2"):
+        Card.from_json(json.dumps(fields | {"version": 2}))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [advdefense.intruder_sink, lambda model, **k: advdefense.perturber("QPSK", model=model, **k)],
+)
+def test_a_wrong_file_shape_or_class_list_is_refused_when_the_block_is_built(build, tmp_path):
+    plain = save_traced(Adapted(), tmp_path / "plain.pt")
+    torch.save(torch.nn.Linear(2, 2).state_dict(), tmp_path / "state.pt")
+    (tmp_path / "text.pt").write_text("hello")
+    zipfile.ZipFile(tmp_path / "empty.pt", "w").close()
+    for model, classes, cause in (
+        (tmp_path / "missing.pt", CLASSES, "no model file"),
+        (tmp_path / "text.pt", CLASSES, "is not a TorchScript"),
+        (tmp_path / "empty.pt", CLASSES, "is not a TorchScript"),
+        (tmp_path / "state.pt", CLASSES, "bare state dict"),
+        (plain, None, "has no card"),
+        (plain, "QPSK,BPSK", r"logits \(batch, 2\).* gave \(2, 8\)"),
+        (plain, "QPSK,qpsk", "different class names"),
+        ("field", "QPSK,BPSK", "lists other classes"),
+        (
+            save_traced(torch.nn.Linear(64, 8), tmp_path / "short.pt", (2, 64)),
+            CLASSES,
+            r"\(batch, 2, 128\)",
+        ),
+        (
+            save_traced(Adapted(after=lambda y: y.softmax(1)), tmp_path / "soft.pt"),
+            CLASSES,
+            "wrap-model",
+        ),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            build(model, classes=classes)
+
+
+def test_training_is_seeded_and_learns(tmp_path):
+    reports = [
+        call("train", "intruder", "-o", tmp_path / f"{index}.pt", "--steps", 60, "--seed", seed)
+        for index, seed in enumerate((4, 4, 5))
+    ]
+    first, again, other = (
+        load_classifier(tmp_path / f"{index}.pt").network(torch.ones(2, 2, 128))
+        for index in range(3)
+    )
+    assert torch.equal(first, again) and not torch.equal(first, other)
+    assert reports[0].data["accuracy"] > 0.5
+
+
+def test_relabelling_undoes_a_permutation_but_not_a_merge():
+    swapped = Confusion("AB", "AB").add(np.array([0, 0, 1, 1]), np.array([1, 1, 0, 0]))
+    merged = Confusion("AB", "CB").add(np.array([0, 0, 1, 1]), np.array([1, 1, 1, 1]))
+    assert (swapped.accuracy, swapped.relabelled_accuracy) == (0, 1)
+    assert (merged.accuracy, merged.relabelled_accuracy) == (0.5, 0.5)

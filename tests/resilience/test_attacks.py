@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import torch
+from gnuradio.advdefense.resilience.adversary import Adversary
+from gnuradio.advdefense.resilience.attacks import ATTACKS, Attack
+from gnuradio.advdefense.resilience.frames import CLASSES, FRAME
+from gnuradio.advdefense.resilience.methods import at_any_level
+from torch.nn.functional import cross_entropy
+
+WEIGHTS = torch.randn(128, 2, generator=torch.Generator().manual_seed(0))
+FRAMES = torch.randn(6, 64, dtype=torch.complex64, generator=torch.Generator().manual_seed(1))
+
+
+def linear(frames):
+    return torch.view_as_real(frames).flatten(1) @ WEIGHTS
+
+
+def power_db(samples):
+    return 10 * np.log10(np.mean(np.abs(np.asarray(samples, np.complex128)) ** 2, -1))
+
+
+@pytest.mark.parametrize("targeted", [False, True])
+def test_fgsm_is_the_sign_of_the_cross_entropys_gradient(networks, batch, targeted):
+    frames, labels = batch[0][:8], batch[1][:8].roll(int(targeted))
+
+    def model(rows):
+        return networks.substitute(rows) / 4  # unsure enough for the textbook loss not to underflow
+
+    iq = torch.view_as_real(frames).clone().requires_grad_()
+    cross_entropy(model(torch.view_as_complex(iq)), labels).backward()
+    expected = iq.grad.sign() * 0.1 / np.sqrt(2) * (-1 if targeted else 1)
+    added = Attack("fgsm", -20).perturbation(model, frames, labels, targeted)
+    assert torch.isclose(torch.view_as_real(added), expected).float().mean() > 0.999
+
+
+@pytest.mark.parametrize("method", ATTACKS)
+def test_on_a_linear_model_each_attack_reaches_the_known_optimum(method):
+    added = Attack(method, -12).perturbation(linear, FRAMES, torch.zeros(6, dtype=torch.long))
+    normal = WEIGHTS[:, 1] - WEIGHTS[:, 0]
+    best = normal / normal.norm() * 8 if method == "pgd-l2" else normal.sign() / np.sqrt(2)
+    assert torch.allclose(torch.view_as_real(added).flatten(1), best * 10**-0.6, atol=1e-5)
+    assert power_db(added) == pytest.approx(-12, abs=0.01)
+
+
+def test_targeted_pgd_reaches_its_target(networks, batch):
+    frames, model = batch[0][:16], at_any_level(networks.substitute)
+    targets = (batch[1][:16] + 1) % len(CLASSES)
+    added = Attack("pgd", -7).perturbation(model, frames, targets, targeted=True)
+    assert (model(frames + added).argmax(1) == targets).float().mean() > 0.9
+
+
+@pytest.mark.parametrize("method", ATTACKS)
+@pytest.mark.parametrize("level, length", [(1e-25, FRAME), (1.0, 100), (1e25, 1)])
+def test_the_adversary_keeps_to_its_ratio_at_any_level_and_length(
+    networks, batch, method, level, length
+):
+    model = at_any_level(networks.substitute)
+    adversary = Adversary(model, CLASSES, FRAME, Attack(method, -10, steps=3))
+    samples = batch[0][1, :length].numpy() * np.float32(level)
+    ratio = power_db(adversary.interfere(samples) - samples) - power_db(samples)
+    assert ratio < -9.99
+    assert ratio > (-10.01 if method == "fgsm" else -25)
+
+
+def test_a_model_with_no_gradient_is_an_error_not_a_passed_test():
+    adversary = Adversary(lambda frames: 0 * linear(frames), ("A", "B"), 64, Attack())
+    with pytest.raises(RuntimeError, match="gradient is zero"):
+        adversary.interfere(FRAMES[0].numpy())
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        ({"method": "cw"}, "unknown attack"),
+        ({"psr_db": 20}, "psr_db"),
+        ({"psr_db": float("nan")}, "psr_db"),
+        ({"steps": 0}, "steps"),
+    ],
+)
+def test_bad_settings_are_named(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        Attack(**settings)

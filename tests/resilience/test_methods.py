@@ -1,0 +1,123 @@
+"""The shipped networks against their targets. Limits allow for 400 frames' sampling error."""
+
+import numpy as np
+import pytest
+import torch
+from gnuradio.advdefense.phy import channels, modem
+from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.resilience.attacks import Attack
+from gnuradio.advdefense.resilience.constellations import constellation_errors
+from gnuradio.advdefense.resilience.detection import looks_attacked
+from gnuradio.advdefense.resilience.frames import CLASSES, FRAME, Link, evaluate, unit_power
+from gnuradio.advdefense.resilience.gan import sample
+from gnuradio.advdefense.resilience.methods import (
+    DEFAULT_METHOD,
+    METHODS,
+    at_any_level,
+    build_method,
+)
+from gnuradio.advdefense.resilience.mixture import Search
+from gnuradio.advdefense.resilience.model_files import load_resilient
+from torch import nn
+
+
+def accuracy(model, frames, labels):
+    return (evaluate(model, frames).argmax(1) == labels).float().mean()
+
+
+@pytest.fixture(scope="module")
+def attacked(networks, batch):
+    return batch[0] + Attack().perturbation(at_any_level(networks.substitute), *batch)
+
+
+def test_the_attack_halves_the_cnns_accuracy(networks, batch, attacked):
+    cnn = build_method("undefended", networks)
+    assert accuracy(cnn, *batch) >= 0.96
+    assert accuracy(cnn, attacked, batch[1]) <= 0.5
+
+
+@pytest.mark.parametrize("method, least", [(DEFAULT_METHOD, 0.93), ("mixture-gan-cnn", 0.9)])
+def test_the_defence_gives_it_back(networks, batch, attacked, method, least):
+    model = build_method(method, networks)
+    assert accuracy(model, *batch) >= 0.97
+    assert accuracy(model, attacked, batch[1]) >= least
+
+
+def test_gradients_pass_through_the_purifier(networks, batch):
+    """With power enough to turn one constellation into another, a true white-box attack wins."""
+    frames, labels = batch[0][:16], batch[1][:16]
+    model = build_method("mixture-gan", networks)
+    added = Attack("pgd-l2", -5, steps=10).perturbation(model, frames, labels)
+    assert accuracy(model, frames + added, labels) <= 0.25
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_verdict_depends_on_neither_level_nor_neighbours(batch, method):
+    classifier, frames = load_resilient(method=method), batch[0][:4].numpy()
+    levels = np.float32([[1e-25], [1], [3e4], [1e25]])
+    alone = [classifier.probabilities(row[None])[0] for row in frames * levels]
+    assert np.allclose(alone, classifier.probabilities(frames), atol=0.01)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_degenerate_frames_give_finite_probabilities(method):
+    frames = np.zeros((3, FRAME), np.complex64)
+    frames[1], frames[2, 0] = 1, 1
+    assert load_resilient(method=method).probabilities(frames).sum(1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("rolloff", [0.2, 0.5])
+@pytest.mark.parametrize("name", CLASSES)
+def test_the_default_knows_our_own_transmitter(name, rolloff):
+    rng, waveform = torch.Generator().manual_seed(0), Waveform.named(name, 8, rolloff)
+    stream = modem.random_signal(waveform, (1, 40 * FRAME), np.random.default_rng(0))
+    frames = channels.random_windows(torch.from_numpy(stream), 20, FRAME, rng)
+    heard = channels.add_noise(channels.offset_carrier(frames, 0.001, rng), 10.0, rng)
+    assert (load_resilient().probabilities(heard).argmax(1) == CLASSES.index(name)).all()
+
+
+def test_the_flag_tells_an_attack_from_noise_of_the_same_power(batch, attacked):
+    noisy = channels.add_noise(batch[0], 7.0, torch.Generator().manual_seed(0))
+    assert looks_attacked(unit_power(attacked)).float().mean() > 0.98
+    assert looks_attacked(unit_power(noisy)).float().mean() < 0.03
+    assert looks_attacked(batch[0]).float().mean() < 0.07
+
+
+def test_the_flag_sees_interference_that_stays_in_band():
+    frames, _ = Link(max_frequency_offset=0, multipath=None).draw(8, np.random.default_rng(0))
+    assert not looks_attacked(frames).any()
+    assert looks_attacked(unit_power(frames + 0.3 * frames.roll(1, 0))).float().mean() > 0.8
+
+
+def test_the_generator_has_the_papers_depth(networks):
+    layers = networks.single_gan.generator
+    assert sum(isinstance(layer, nn.ConvTranspose2d) for layer in layers) == 8
+
+
+@pytest.mark.parametrize("index", range(len(CLASSES)))
+def test_each_generator_makes_its_own_constellation(networks, index):
+    generator = networks.mixture.gans[index].generator
+    made = unit_power(sample(generator, 16, 128, torch.Generator().manual_seed(0)))
+    errors = constellation_errors(made)
+    assert errors[:, index].median() < 0.03
+    assert (networks.constellation_handicaps(errors).argmax(1) == index).float().mean() > 0.8
+
+
+def test_more_steps_and_restarts_fit_better(networks, batch):
+    searches = [Search(3, 1, False), Search(30, 1, False), Search(30, 3, False)]
+    few, many, restarted = (networks.mixture.errors(batch[0][:2], search) for search in searches)
+    assert (many < few).all()
+    assert (restarted <= many + 0.01).all() and restarted.sum() < many.sum()
+
+
+@pytest.mark.parametrize(
+    "windows, cause",
+    [
+        (np.ones((2, 128), np.complex64), "rows of 1024"),
+        (np.ones((2, FRAME)), "complex"),
+        (np.full((1, FRAME), np.nan, np.complex64), "not finite"),
+    ],
+)
+def test_bad_frames_are_named(windows, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_resilient().probabilities(windows)

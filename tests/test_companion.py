@@ -1,0 +1,117 @@
+"""The block files and the examples."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from gnuradio import advdefense
+from gnuradio.advdefense.defenses import METHODS
+from gnuradio.grc.core import schema_checker
+from support import ROOT
+
+BLOCK_FILES = sorted((ROOT / "grc").glob("*.block.yml"))
+EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+
+# Drives a compiled Qt example through its controls, and prints what it reads.
+DRIVER = """
+import importlib, sys, time
+from PyQt5 import Qt
+
+application = Qt.QApplication([])
+flowgraph = getattr(importlib.import_module(sys.argv[1]), sys.argv[1])()
+flowgraph.start()
+
+def wait(frames):
+    enough = flowgraph.frame_sink.frames() + frames
+    while flowgraph.frame_sink.frames() < enough:
+        application.processEvents()
+        time.sleep(0.02)
+
+for change in sys.argv[2:]:
+    exec("flowgraph." + change)
+    wait(15)
+    flowgraph.intruder.reset()
+    flowgraph.frame_sink.reset()
+    wait(6)
+    print("read", flowgraph.intruder.accuracy(), flowgraph.frame_sink.ber())
+flowgraph.stop()
+flowgraph.wait()
+"""
+
+
+def python(*words, **options):
+    result = subprocess.run(
+        [sys.executable, *map(str, words)], capture_output=True, text=True, timeout=200, **options
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GRC_BLOCKS_PATH", str(ROOT / "grc"))
+        python(shutil.which("grcc"), "-o", folder, *EXAMPLES)
+    return folder
+
+
+@pytest.mark.parametrize("path", BLOCK_FILES, ids=lambda path: path.name)
+def test_block_file_fits_the_schema_and_the_block(path):
+    description = yaml.safe_load(path.read_text())
+    validator = schema_checker.Validator(schema_checker.BLOCK_SCHEME)
+    assert validator.run(description) and not validator.messages
+    assert "Parameters" in description["documentation"]
+    block = getattr(advdefense, description["id"].removeprefix("advdefense_"))
+    for callback in description["templates"].get("callbacks", []):
+        assert hasattr(block, callback.partition("(")[0].replace("${unit}", "spr_db"))
+
+
+def test_every_block_and_method_shows_in_companion():
+    assert {path.name for path in BLOCK_FILES} == {
+        f"advdefense_{name}.block.yml" for name in advdefense.__all__
+    }
+    parameters = yaml.safe_load((ROOT / "grc/advdefense_perturber.block.yml").read_text())[
+        "parameters"
+    ]
+    assert set(next(p["options"] for p in parameters if p["id"] == "method")) == set(METHODS)
+
+
+def test_every_example_compiles(compiled):
+    assert all((compiled / f"{path.stem}.py").is_file() for path in EXAMPLES)
+
+
+def test_the_headless_examples_do_the_demos_job(compiled):
+    for script in (compiled / "ideal_loopback.py", ROOT / "examples/headless.py"):
+        readings = re.findall(r"intruder ([\d.]+)%, BER (\S+) in (\d+) bits", python(script))
+        (clean, clean_ber, _), (defended, defended_ber, bits) = readings
+        assert float(clean) > 85 and float(defended) < 40
+        assert clean_ber == defended_ber == "0" and int(bits) > 30_000
+
+
+def readings(compiled, *words):
+    output = python("-c", DRIVER, *words, cwd=compiled)
+    return [
+        tuple(map(float, line.split()[1:]))
+        for line in output.splitlines()
+        if line.startswith("read")
+    ]
+
+
+def test_the_qt_loopback_follows_its_controls(compiled):
+    on, other, off = readings(
+        compiled, "loopback", "set_snr_db(22)", "set_modulation('8PSK')", "set_defended(0)"
+    )
+    assert on[0] < 0.4 and other[0] < 0.4 and off[0] > 0.85
+    assert on[1] == other[1] == off[1] == 0
+
+
+def test_the_keyed_loopback_follows_the_senders_modulation(compiled, key_file):
+    shutil.copy(key_file, compiled / "link.key")
+    for accuracy, ber in readings(
+        compiled, "keyed_loopback", "set_snr_db(22)", "set_modulation('BPSK')"
+    ):
+        assert accuracy < 0.2 and ber == 0
