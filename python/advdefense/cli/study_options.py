@@ -1,0 +1,37 @@
+"""The options of the subcommands that use the study runner."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..evaluation.studies.runner import Run
+
+
+def add(parser: argparse.ArgumentParser, quick: str) -> None:
+    parser.add_argument("--quick", action="store_true", help=quick)
+    parser.add_argument(
+        "-o",
+        "--output",
+        "--out",
+        type=Path,
+        default=Path("results"),
+        metavar="FOLDER",
+        help="default results; a run resumes from what is there",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="default 0")
+    parser.add_argument("--scale", type=options.count, default=1, help="multiplies the test sizes")
+    parser.add_argument("--jobs", type=options.count, help="points at a time (default: one a core)")
+
+
+def settings(arguments: argparse.Namespace, device: str = "cpu") -> "Run":
+    import joblib
+
+    from ..evaluation.studies.runner import Run
+
+    # Starting workers takes longer than a quick run's points do, and they would share one GPU.
+    is_alone = arguments.quick or device == "cuda"
+    jobs = arguments.jobs or (1 if is_alone else joblib.cpu_count())
+    return Run(arguments.output, arguments.seed, arguments.quick, device, jobs, arguments.scale)
