@@ -153,19 +153,9 @@ def test_a_long_run_under_setters_loses_nothing_and_does_not_grow(case, key_file
 
     total, last = rounds * len(items), stages[-1]
     if "transmitter" in case.__name__:
-        assert (
-            counter.count
-            // (
-                8
-                * (
-                    Link(
-                        "BPSK", key_file=key_file if "keyed" in case.__name__ else None
-                    ).frame_symbols
-                    + 28
-                )
-            )
-            == total // 1528
-        )
+        link = Link("BPSK", key_file=key_file if case is keyed_transmitter else None)
+        burst = 8 * (link.frame_symbols + 28)  # samples, with the silence at each end
+        assert counter.count // burst == total // 1528
     elif "receiver" in case.__name__:
         assert (last.bits(), last.errors()) == (rounds * 32 * 1336, 0)
     elif case is ber_probe:
@@ -182,7 +172,7 @@ def test_starts_and_stops(case, tmp_path, rng):
     create_key_file(tmp_path / "key")
     items, stages, setter = case(tmp_path / "key")
     source = play(itertools.repeat(items), items.dtype.type)
-    flowgraph, _ = connect(source, stages)
+    flowgraph, _counter = connect(source, stages)
     memory = []
     for _ in range(RESTARTS):
         flowgraph.start()

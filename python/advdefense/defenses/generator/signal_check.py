@@ -113,6 +113,8 @@ def _fsk_mismatch(filtered: np.ndarray, waveform: Waveform) -> str:
     frequency = np.angle(np.roll(filtered, -1) * np.roll(filtered, 1).conj()) * sps / (2 * np.pi)
     steps = _at_peaks(frequency, frequency**2, sps)[1:-1]  # in half turns a symbol, so +-h
     index = np.sqrt(np.mean(steps**2))
+    if index < 0.05:
+        return "it is an unmodulated carrier"
     if np.mean(np.sign(steps[1:] * steps[:-1])) > 0.4 or np.std(np.abs(steps)) > 0.33 * index:
         return "its frequency does not step at that rate, or its data is not scrambled"
     if not waveform.modulation.gaussian_bt and not 0.4 < index < 0.68:
