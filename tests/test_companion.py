@@ -17,7 +17,7 @@ EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
 
 # Drives a compiled Qt example through its controls, and prints what it reads.
 DRIVER = """
-import importlib, sys, time
+import importlib, os, sys, time
 from PyQt5 import Qt
 
 application = Qt.QApplication([])
@@ -25,8 +25,10 @@ flowgraph = getattr(importlib.import_module(sys.argv[1]), sys.argv[1])()
 flowgraph.start()
 
 def wait(frames):
-    enough = flowgraph.frame_sink.frames() + frames
+    enough, deadline = flowgraph.frame_sink.frames() + frames, time.monotonic() + 60
     while flowgraph.frame_sink.frames() < enough:
+        if time.monotonic() > deadline:
+            os._exit(print("the flowgraph has stalled", flush=True) or 1)
         application.processEvents()
         time.sleep(0.02)
 
@@ -102,11 +104,16 @@ def readings(compiled, *words):
 
 
 def test_the_qt_loopback_follows_its_controls(compiled):
-    on, other, off = readings(
-        compiled, "loopback", "set_snr_db(22)", "set_modulation('8PSK')", "set_defended(0)"
+    on, other, off, again = readings(
+        compiled,
+        "loopback",
+        "set_snr_db(22)",
+        "set_modulation('8PSK')",
+        "set_defended(0)",
+        "set_defended(1)",
     )
-    assert on[0] < 0.4 and other[0] < 0.4 and off[0] > 0.85
-    assert on[1] == other[1] == off[1] == 0
+    assert on[0] < 0.4 and other[0] < 0.4 and off[0] > 0.85 and again[0] < 0.4
+    assert on[1] == other[1] == off[1] == again[1] == 0
 
 
 def test_the_keyed_loopback_follows_the_senders_modulation(compiled, key_file):

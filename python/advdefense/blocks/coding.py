@@ -6,6 +6,10 @@ from gnuradio import blocks, digital, gr, trellis
 from ..phy.codes import BLOCK_BITS, TAIL_BITS, Code, find_code, unpack
 from .chain import Chain
 
+# A transmitter's buffers run full. At their usual size, those that hold bits would keep a change
+# of modulation off the air for hundreds of frames.
+BIT_BUFFER = 4096
+
 
 def state_machine(code: Code) -> trellis.fsm:
     return trellis.fsm(code.inputs, code.outputs, [taps for row in code.generators for taps in row])
@@ -17,13 +21,15 @@ class encoder(Chain):
     def __init__(self, code_rate: str = "2/3") -> None:
         code = find_code(code_rate)
         add_tail = blocks.stream_mux(gr.sizeof_char, [code.block_payload, TAIL_BITS])
-        super().__init__(
-            "encoder",
+        stages = (
             add_tail,
             blocks.pack_k_bits_bb(code.inputs),
             trellis.encoder_bb(state_machine(code), 0),
             blocks.unpack_k_bits_bb(code.outputs),
         )
+        for stage in stages:
+            stage.set_max_output_buffer(BIT_BUFFER)
+        super().__init__("encoder", *stages)
         self.connect(blocks.null_source(gr.sizeof_char), (add_tail, 1))
 
 

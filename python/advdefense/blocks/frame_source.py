@@ -18,6 +18,7 @@ from ..phy.packets import (
     file_crc,
     known_blocks,
 )
+from .coding import BIT_BUFFER
 from .recording_io import ChunkSource
 
 
@@ -88,6 +89,7 @@ class frame_source(ChunkSource):
         else:
             chunks = packetiser.file_frames(path, size, repeat)
         super().__init__("frame_source", chunks, np.uint8)
+        self.set_max_output_buffer(0, BIT_BUFFER)
         self._packetiser = packetiser
 
     def chunk_starts(self) -> None:

@@ -10,7 +10,7 @@ from ..defenses.keyed.mask import maskable
 from ..phy import frames
 from ..phy.waveform import Waveform
 from .chain import Chain, Composite
-from .coding import decoder, encoder
+from .coding import BIT_BUFFER, decoder, encoder
 from .frame_block import FrameBlock
 from .keyed_mask import keyed_mask, keyed_unmask
 from .receiver import FrameSlicer, FrameSynchroniser
@@ -48,11 +48,13 @@ class keyed_transmitter(Chain):
         rolloff: float = 0.25,
         code_rate: str = "2/3",
     ) -> None:
+        mapper = _mapper("mapper", maskable(modulation))
+        mapper.set_max_output_buffer(0, BIT_BUFFER)
         super().__init__(
             "keyed_transmitter",
             whitener(code_rate),
             encoder(code_rate),
-            _mapper("mapper", maskable(modulation)),
+            mapper,
             keyed_mask(modulation, key_file),
             _shaper(Waveform(KEYED_FORMAT.modulation, sps, rolloff)),
         )

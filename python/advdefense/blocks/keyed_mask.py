@@ -14,13 +14,14 @@ from ..phy.frames import DATA, PREAMBLE
 from .chain import Composite
 from .frame_block import FrameBlock
 
-_BUFFER = 1 << 15  # symbols
+_BUFFER = 1 << 13  # symbols; more would only delay a change of modulation
 _MIN_PREAMBLE_MATCH = 0.25  # of the correlation, squared; masked symbols give 0.008
 
 
 class _keyed_mask(FrameBlock):
     def __init__(self, modulation: str, key_file: str | Path) -> None:
         super().__init__("keyed_mask", [np.complex64], np.complex64)
+        self.set_max_output_buffer(0, _BUFFER)
         self.modulation = self._held_modulation = maskable(modulation)
         self._key = load_key(key_file)
         self._held = np.empty(0, np.complex64)
@@ -67,9 +68,7 @@ class keyed_mask(Composite):
     def __init__(self, modulation: str, key_file: str | Path) -> None:
         super().__init__("keyed_mask", gr.sizeof_gr_complex, [gr.sizeof_gr_complex])
         self._core = _keyed_mask(modulation, key_file)
-        end_marker = pad_end(1, self._core)
-        end_marker.set_min_output_buffer(0, _BUFFER)
-        self.connect(self, end_marker, self._core, self)
+        self.connect(self, pad_end(1, self._core), self._core, self)
 
     def set_modulation(self, modulation: str) -> None:
         self._core.modulation = maskable(modulation)

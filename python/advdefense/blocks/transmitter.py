@@ -12,7 +12,7 @@ from ..phy.codes import find_code
 from ..phy.modulations import Modulation, find_modulation
 from ..phy.waveform import Waveform
 from .chain import Chain
-from .coding import encoder
+from .coding import BIT_BUFFER, encoder
 from .frame_block import FrameBlock, Tags
 
 LENGTH_TAG = "packet_len"
@@ -20,7 +20,9 @@ LENGTH_TAG = "packet_len"
 
 def whitener(code_rate: str) -> Any:
     """Adds the sequence of x^15 + x + 1, so that any data gives random symbols. Self-inverse."""
-    return digital.additive_scrambler_bb(0x3, 0x5A3C, 14, find_code(code_rate).block_payload)
+    block = digital.additive_scrambler_bb(0x3, 0x5A3C, 14, find_code(code_rate).block_payload)
+    block.set_max_output_buffer(BIT_BUFFER)
+    return block
 
 
 def burst_tags(length: int) -> Tags:
