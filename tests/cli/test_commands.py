@@ -95,6 +95,10 @@ def test_the_scorecard_credits_only_models_that_work(tmp_path):
     assert data["version"] == 1 and data["defenses"]["generator"]["unseen_relabelled_mean"] < 0.35
     assert {row["defense"] for row in data["costs"]} == {"ideal", "none", "generator", "keyed"}
     assert all(row["low"] <= row["accuracy"] <= row["high"] for row in data["keyed"])
+    longest = [
+        row for row in data["keyed"] if row["samples"] == 65536 and row["intruder"] == "field"
+    ]
+    assert longest[0]["clean_accuracy"] > 0.8 > 0.45 > longest[0]["accuracy"]
     page = (tmp_path / "scorecard/report.html").read_text()
     assert (
         "data:image/png" in page

@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from tqdm import tqdm
 
     from ..defenses import resolve_method
+    from ..defenses.keyed.mask import LINEAR
     from ..evaluation.demo import run_keyed, run_loopback, save_picture
     from ..pretrained import describe_intruder
 
@@ -79,13 +80,20 @@ def run(arguments: argparse.Namespace) -> Report:
     headers = ["", "accuracy, off", "accuracy, on", "BER in bits, off", "BER in bits, on"]
     table = tabulate(rows, headers, colalign=("left", *["right"] * 4))
     keyed = run_keyed(arguments.snr_db, arguments.code_rate, intruder, arguments.seed)
+    unmasked = sum(modulations[name]["clean_accuracy"] for name in LINEAR) / len(LINEAR)
     keyed_line = (
-        f"Keyed mode, over the six linear modulations: accuracy {keyed.confusion.accuracy:.1%} "
-        f"(chance is 16.7%), BER {keyed.ber:.2g} in {keyed.bits} bits."
+        f"Keyed mode, over the six linear modulations: accuracy {unmasked:.1%} off and "
+        f"{keyed.confusion.accuracy:.1%} on (chance is 16.7%), "
+        f"BER {keyed.ber:.2g} in {keyed.bits} bits."
     )
     data = totals | {
         "modulations": modulations,
-        "keyed": {"accuracy": keyed.confusion.accuracy, "ber": keyed.ber, "bits": keyed.bits},
+        "keyed": {
+            "clean_accuracy": unmasked,
+            "accuracy": keyed.confusion.accuracy,
+            "ber": keyed.ber,
+            "bits": keyed.bits,
+        },
         "method": method,
         "intruder": intruder,
         "picture": str(arguments.plot),

@@ -90,7 +90,7 @@ class Synchroniser:
         symbols = taps @ weights
 
         spectrum = np.abs(scipy.fft.fft(symbols * format.known.conj(), 1 << 15))
-        frequencies = np.fft.fftfreq(len(spectrum))
+        frequencies = np.fft.fftfreq(len(spectrum), 1)
         peak = (spectrum * (np.abs(frequencies) < 0.25 / PILOT_SPACING)).argmax()
         turn = _rotation(-frequencies[peak], format.length)
         symbols = symbols * turn

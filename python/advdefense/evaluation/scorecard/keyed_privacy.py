@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import scipy.fft
@@ -75,6 +76,10 @@ class KeyedPrivacyPoint:
     captures: int  # for each modulation, to test on
     retraining_steps: int
     networks: tuple[str, ...] = tuple(name for name in (*SURROGATES, *UNSEEN) if "sps4" not in name)
+    kind: ClassVar[str] = "keyed"
+
+    def frames(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return keyed_frames(count, rng)
 
     def models(self) -> list[Path]:
         return [intruder_path(name) for name in self.networks]
@@ -92,7 +97,7 @@ class KeyedPrivacyPoint:
         def at_symbol_rate(symbols: np.ndarray) -> np.ndarray:
             return channels.add_noise(torch.from_numpy(symbols), SNR_DB + 9.03, channel_rng).numpy()
 
-        symbols, labels = keyed_frames(self.captures, rng)
+        symbols, labels = self.frames(self.captures, rng)
         insider = BoostedTrees(masked_symbol_features, at_symbol_rate(symbols), labels)
         pieces = on_air(symbols[:: max(1, self.captures // 32)]).reshape(-1, STREAM)
         piece_labels = torch.from_numpy(
@@ -129,7 +134,7 @@ class KeyedPrivacyPoint:
                         np.array(listener.classes)[called] == names
                     )
         return [
-            {"kind": "keyed", "intruder": name, "samples": length, "verdicts": len(hits)}
+            {"kind": self.kind, "intruder": name, "samples": length, "verdicts": len(hits)}
             | {"accuracy": float(np.mean(hits))}
             | dict(zip(("low", "high"), wilson_interval(sum(hits), len(hits)), strict=True))
             for (name, length), hits in right.items()
@@ -137,7 +142,20 @@ class KeyedPrivacyPoint:
 
     def _batches(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for done in range(0, self.captures, _BATCH):
-            yield keyed_frames(min(_BATCH, self.captures - done), rng)
+            yield self.frames(min(_BATCH, self.captures - done), rng)
+
+
+class UnmaskedControl(KeyedPrivacyPoint):
+    """The same intruders and training on frames that hold plain symbols: the test can fail."""
+
+    kind = "unmasked"
+
+    def frames(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        captures, labels = keyed_frames(count, rng)
+        slots = KEYED_FORMAT.masked_slots
+        for capture, name in zip(captures, np.array(LINEAR)[labels], strict=True):
+            capture[:, slots] = rng.choice(MODULATIONS[name].points, capture[:, slots].shape)
+        return captures, labels
 
 
 def _bursts(capture: np.ndarray, waveform: Waveform) -> np.ndarray:

@@ -11,7 +11,7 @@ from ...phy.modulations import NAMES
 from ..studies.runner import Point, Run
 from .costs import IDEAL, KEYED, CostPoint
 from .entries import Entry
-from .keyed_privacy import KeyedPrivacyPoint
+from .keyed_privacy import KeyedPrivacyPoint, UnmaskedControl
 from .privacy import HEADLINE_SNR_DB, PrivacyPoint, check_user_models
 
 CLEAN = Entry("none")
@@ -68,12 +68,10 @@ class Plan:
             ]
         if not run.quick:
             points += [point(entry, 8, False) for entry in sweep]
-        if "keyed" in self.defenses:
-            points.append(
-                KeyedPrivacyPoint(8, 20, ("field",))
-                if run.quick
-                else KeyedPrivacyPoint(400 * run.scale, 300)
-            )
+        if "keyed" in self.defenses and run.quick:
+            points += [kind(8, 20, ("field",)) for kind in (KeyedPrivacyPoint, UnmaskedControl)]
+        elif "keyed" in self.defenses:
+            points += [KeyedPrivacyPoint(400 * run.scale, 300), UnmaskedControl(32, 300)]
         return points
 
     def _costs(self, run: Run, entries: list[Entry], sweep: list[Entry]) -> list[Point]:

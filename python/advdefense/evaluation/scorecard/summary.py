@@ -23,9 +23,12 @@ class Table:
 
 def compare(rows: list[Row]) -> dict[str, Any]:
     """The scorecard's JSON."""
-    privacy, costs, keyed = (
-        [row for row in rows if row["kind"] == kind] for kind in ("privacy", "cost", "keyed")
+    privacy, costs, keyed, unmasked = (
+        [row for row in rows if row["kind"] == kind]
+        for kind in ("privacy", "cost", "keyed", "unmasked")
     )
+    for row, control in zip(keyed, unmasked, strict=True):
+        row["clean_accuracy"] = control["accuracy"]
     clean = {
         (row["intruder"], row["sps"], row["snr_db"]): row
         for row in privacy
@@ -193,11 +196,14 @@ def _cost_table(data: dict[str, Any], title: str, key: str, only: tuple[str, ...
 def _keyed_table(rows: list[Row]) -> Table:
     cells: dict[str, dict[int, str]] = {}
     for row in rows:
-        text = f"{100 * row['accuracy']:.1f} ({100 * row['low']:.1f}-{100 * row['high']:.1f})"
+        clean, keyed, low, high = (
+            100 * row[key] for key in ("clean_accuracy", "accuracy", "low", "high")
+        )
+        text = f"{clean:.0f} / {keyed:.1f} ({low:.1f}-{high:.1f})"
         cells.setdefault(row["intruder"], {})[row["samples"]] = text
     return Table(
-        f"Keyed mode: percent right (95% interval) of {rows[0]['verdicts']} captures, by "
-        f"retrained intruders at {SNR_DB} dB. Chance is 16.7%",
+        f"Retrained intruders at {SNR_DB} dB: percent right unmasked / keyed (95% interval), "
+        f"of {rows[0]['verdicts']} keyed captures. Chance is 16.7%",
         ["intruder", *(f"{length} samples" for length in LENGTHS)],
         [[name, *(row.get(length, "") for length in LENGTHS)] for name, row in cells.items()],
     )
