@@ -67,7 +67,7 @@ def _locate_samples(
     top = fields["global"]
     info = sigmffile.dtype_info(top["core:datatype"])
     if top.get("core:num_channels", 1) != 1:
-        raise ValueError(f"it has {top['core:num_channels']} channels; expected one")
+        raise ValueError(f"it has {top['core:num_channels']!r} channels; expected the number 1")
     data = (
         meta.with_name(top["core:dataset"]) if "core:dataset" in top else meta.with_suffix(_PAIR[1])
     )
