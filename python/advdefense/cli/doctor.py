@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import inspect
 import os
 import shutil
 import subprocess
@@ -119,7 +120,10 @@ def _companion() -> str:
     from gnuradio import gr
     from gnuradio.grc.core.Config import Config
 
-    searched = Config(version=gr.version(), prefs=gr.prefs()).block_paths
+    settings = {"version": gr.version(), "prefs": gr.prefs()}
+    if "install_prefix" in inspect.signature(Config).parameters:  # 3.10.12 has it, 3.10.5 not
+        settings["install_prefix"] = gr.prefix()
+    searched = Config(**settings).block_paths
     found = [folder for folder in searched if Path(folder, _OUR_BLOCK_FILE).is_file()]
     if not found:
         package = Path(__file__).resolve().parents[1]
