@@ -122,3 +122,9 @@ def test_the_keyed_loopback_follows_the_senders_modulation(compiled, key_file):
         compiled, "keyed_loopback", "set_snr_db(22)", "set_modulation('BPSK')"
     ):
         assert accuracy < 0.2 and ber == 0
+
+
+def test_the_resilient_receiver_survives_what_fools_the_cnn(compiled):
+    output = python(compiled / "resilient_receiver.py")
+    undefended, resilient, flagged = map(float, re.findall(r"([\d.]+)%", output))
+    assert undefended < 60 and resilient > 90 and flagged > 90
