@@ -24,10 +24,8 @@ from .recording_io import ChunkSource
 
 class _Packetiser:
     def __init__(self, modulation: str, code_rate: str) -> None:
-        self.modulation, self._block_bytes = (
-            find_modulation(modulation),
-            find_code(code_rate).block_bytes,
-        )
+        self.modulation = find_modulation(modulation)
+        self._block_bytes = find_code(code_rate).block_bytes
         self.current = self.modulation  # of the newest frame
         self.frames = 0
 

@@ -140,10 +140,8 @@ class perturber(gr.hier_block2):
     ) -> None:
         signature = gr.io_signature(1, 1, gr.sizeof_gr_complex)
         gr.hier_block2.__init__(self, "perturber", signature, signature)
-        waveform, budget = (
-            Waveform.named(modulation, sps, rolloff),
-            Budget(strength, spr_db, epsilon),
-        )
+        waveform = Waveform.named(modulation, sps, rolloff)
+        budget = Budget(strength, spr_db, epsilon)
         self.defense = make_defense(method, waveform.sps, model, classes=classes, **options)
         self._core = _perturber(DefendedStream(self.defense, waveform, budget), length_tag)
         end_marker = pad_end(1, self._core)

@@ -37,10 +37,8 @@ def _train_on_dataset(arguments: argparse.Namespace) -> Report:
 
     check_distinct([arguments.dataset], [arguments.output])
     dataset = open_dataset(arguments.dataset, arguments.window)
-    architecture, steps = (
-        arguments.architecture or "resnet",
-        arguments.steps or _RECIPES["field"][1],
-    )
+    architecture = arguments.architecture or "resnet"
+    steps = arguments.steps or _RECIPES["field"][1]
     command = (
         f"advdefense train intruder --dataset {shlex.quote(arguments.dataset.name)} "
         f"--architecture {architecture} --window {dataset.window} --sps {arguments.sps} "

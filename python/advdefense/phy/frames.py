@@ -57,9 +57,8 @@ def burst(frame: np.ndarray, waveform: Waveform) -> np.ndarray:
     if waveform.modulation.is_fsk:  # its envelope is constant, so it has to be keyed on and off
         symbols = np.arange(len(samples)) / waveform.sps
         inside = np.minimum(symbols - LEAD + 2, LEAD + len(frame) + 6 - symbols)
-        samples *= (np.sin(np.pi / 2 * np.clip(inside / _FSK_RAMP + 1, 0, 1)) ** 2).astype(
-            np.float32
-        )
+        envelope = np.sin(np.pi / 2 * np.clip(inside / _FSK_RAMP + 1, 0, 1)) ** 2
+        samples *= envelope.astype(np.float32)
     return samples
 
 

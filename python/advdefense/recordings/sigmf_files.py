@@ -55,9 +55,8 @@ def open_annotated(path: Path) -> tuple[Recording, list[dict[str, Any]]]:
     def read(keep_alive: object = scratch) -> Iterator[np.ndarray]:
         return read_spans(data, dtype, width, spans)
 
-    return Recording(path, read, width == 1, rate, frequency, (meta, data)), fields.get(
-        "annotations", []
-    )
+    recording = Recording(path, read, width == 1, rate, frequency, (meta, data))
+    return recording, fields.get("annotations", [])
 
 
 def _locate_samples(

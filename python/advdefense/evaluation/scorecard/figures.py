@@ -43,9 +43,8 @@ def _accuracy(data: dict[str, Any]) -> Figure:
             is_alone = row["group"] in ("patient", "yours") or (
                 row["group"] == "unseen" and not row["binding"]
             )
-            panels[row["defense"], row["intruder"] if is_alone else row["group"]][
-                row["snr_db"]
-            ].append(row)
+            kind = row["intruder"] if is_alone else row["group"]
+            panels[row["defense"], kind][row["snr_db"]].append(row)
     kinds = list(dict.fromkeys(kind for _, kind in panels))
     figure = Figure(figsize=(2.1 * len(kinds), 0.8 + 1.8 * len(defenses)), layout="constrained")
     grid = figure.subplots(len(defenses), len(kinds), sharex=True, sharey=True, squeeze=False)

@@ -120,10 +120,8 @@ class KeyedPrivacyPoint:
 
         right: dict[tuple[str, int], list[bool]] = defaultdict(list)
         for symbols, labels in self._batches(rng):
-            heard, names = (
-                conditions.receive(on_air(symbols), channel_rng).numpy(),
-                np.array(LINEAR)[labels],
-            )
+            heard = conditions.receive(on_air(symbols), channel_rng).numpy()
+            names = np.array(LINEAR)[labels]
             called = insider.probabilities(at_symbol_rate(symbols)).argmax(1)
             right["knows the frame", LENGTHS[-1]] += list(called == labels)
             for listener in listeners:
