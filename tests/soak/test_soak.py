@@ -48,7 +48,7 @@ def intruder_sink(key):
 
 
 def resilient_classifier(key):
-    block = advdefense.resilient_classifier()
+    block = advdefense.resilient_classifier(live=IS_FULL)  # every frame would take two hours
     return SAMPLES, [block], lambda rng: block.set_truth(rng.choice(block.classes))
 
 
@@ -161,7 +161,7 @@ def test_a_long_run_under_setters_loses_nothing_and_does_not_grow(case, key_file
     elif case is ber_probe:
         assert (last.bits(), last.errors()) == (total, 0)
     elif hasattr(type(last), "windows"):
-        assert last.windows() == total // last.window
+        assert last.windows() + last.skipped() == total // last.window
     else:
         assert counter.count == total
     assert memory[1] - memory[0] < 40

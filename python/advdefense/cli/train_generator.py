@@ -9,7 +9,7 @@ from ..pretrained import SURROGATES
 from . import options
 from .report import Report
 
-_STEPS = 4000
+_STEPS = 6000
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
@@ -33,7 +33,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument("--decoy", type=options.modulation, default="QAM64", help="default QAM64")
     group.add_argument(
-        "--link-cost-db", type=options.positive, default=1.6, help="to spend (default 1.6)"
+        "--link-cost-db", type=options.positive, default=1.8, help="to spend (default 1.8)"
     )
 
 

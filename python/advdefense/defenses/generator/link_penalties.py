@@ -1,6 +1,7 @@
 """Differentiable measures of what a perturbation costs the legitimate link."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,13 +12,17 @@ from scipy.optimize import brentq
 from ...phy import modem
 from ...phy.modulations import Modulation
 from ...phy.waveform import Waveform
+from .geometry import CONTEXT
 from .network import periodic_signal, receive_filter
 
 _RAW_BER = 0.008  # about what the rate 2/3 code turns into 1e-4
-_EQUALISER_REACH = 6  # taps on each side
+# Taps on each side, up to all that the network sees. Given one length, it learns echoes that
+# spare that equaliser and harm the others.
+_EQUALISER_REACHES = (2, 5, 8, 12, 2 * CONTEXT + 2)
 _RICE_FLOOR = 0.3  # makes the FSK estimate match exp(-Eb / 2 N0) / 2 for orthogonal tones
 _LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, over the clean values
-_GFSK_SHORTFALL_DB = 0.2  # by which the estimate falls under the cost measured in a flowgraph
+# By which the estimate falls under the cost that is measured in a flowgraph.
+_SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
 _BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
 
 
@@ -35,7 +40,7 @@ def extra_snr_db(
     """The link cost in dB, linearised around a cost of `at_db`."""
     noise = _threshold_noise(waveform.modulation, waveform.sps) * 10 ** (-at_db / 20)
     ber = _raw_ber(signal.filtered, bits, waveform, noise)
-    shortfall = _GFSK_SHORTFALL_DB if waveform.modulation.gaussian_bt else 0.0
+    shortfall = _SHORTFALL_DB.get(waveform.modulation.name, 0.0)
     return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE + shortfall
 
 
@@ -85,13 +90,19 @@ def _raw_ber(
     if waveform.modulation.is_fsk:
         return _fsk_ber(filtered, sent.real, waveform, noise)
     # An equaliser lowers the squared error, and can turn a harmless perturbation into a harmful
-    # one as it does so. So the worse of the receivers with and without one counts.
+    # one as it does so. So the worst of the receivers with and without one counts.
     values = torch.from_numpy(modem.pack(bits, waveform.modulation.bits_per_symbol))
-    receivers = ((filtered[:, :: waveform.sps], noise), _equalise(filtered, sent, waveform, noise))
-    bers = [
-        _linear_ber(symbols, sent, values, waveform.modulation, rms) for symbols, rms in receivers
+    receivers = [
+        (filtered[:, :: waveform.sps], noise),
+        *_equalised(filtered, sent, waveform, noise),
     ]
-    return torch.maximum(*bers)
+
+    def ber(receiver: tuple[torch.Tensor, float | torch.Tensor]) -> torch.Tensor:
+        return _linear_ber(receiver[0], sent, values, waveform.modulation, receiver[1])
+
+    with torch.no_grad():
+        worst = max(receivers, key=lambda receiver: float(ber(receiver)))
+    return ber(worst)
 
 
 def _linear_ber(
@@ -108,21 +119,25 @@ def _linear_ber(
     return crossings.sum(-1).mean() / modulation.bits_per_symbol
 
 
-def _equalise(
+def _equalised(
     filtered: torch.Tensor, sent: torch.Tensor, waveform: Waveform, noise: float
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The symbols and the noise's RMS behind an MMSE equaliser with two taps a symbol."""
-    halves, reach = filtered[:, :: waveform.sps // 2], _EQUALISER_REACH
-    rows = torch.cat([halves[:, -reach:], halves, halves[:, :reach]], 1).unfold(1, 2 * reach + 1, 2)
-    taps = rows.flatten(0, 1)
-    lags = np.arange(2 * reach + 1) * waveform.sps // 2
-    covariance = _noise_correlation(waveform, np.abs(lags - lags[:, None])) + 0.01 * np.eye(
-        len(lags)
-    )
+) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+    """The symbols and the noise's RMS behind MMSE equalisers with two taps a symbol."""
+    halves, longest = filtered[:, :: waveform.sps // 2], max(_EQUALISER_REACHES)
+    wrapped = torch.cat([halves[:, -longest:], halves, halves[:, :longest]], 1)
+    taps = wrapped.unfold(1, 2 * longest + 1, 2).flatten(0, 1)
+    lags = np.arange(2 * longest + 1) * waveform.sps // 2
+    covariance = _noise_correlation(waveform, np.abs(lags - lags[:, None]))
+    covariance += 0.01 * np.eye(len(lags))
     noise_gram = noise**2 * torch.from_numpy(covariance).to(taps)
     gram = taps.mH @ taps / len(taps) + noise_gram
-    weights = torch.linalg.solve(gram, taps.mH @ sent.flatten() / len(taps))
-    return rows @ weights, (weights.conj() @ noise_gram @ weights).real.sqrt()
+    correlation = taps.mH @ sent.flatten() / len(taps)
+    for reach in _EQUALISER_REACHES:
+        used = slice(longest - reach, longest + reach + 1)
+        weights = torch.linalg.solve(gram[used, used], correlation[used])
+        weights = torch.nn.functional.pad(weights, (longest - reach, longest - reach))
+        rms = (weights.conj() @ noise_gram @ weights).real.sqrt()
+        yield (taps @ weights).reshape(sent.shape), rms
 
 
 def _fsk_ber(
@@ -145,7 +160,7 @@ def _fsk_ber(
 def _noise_correlation(waveform: Waveform, lags: np.ndarray) -> np.ndarray:
     """Of white noise behind the receive filter, `lags` samples apart."""
     taps = waveform.receive_taps
-    return np.correlate(taps, taps, "full")[len(taps) - 1 + lags] / np.sum(taps**2)
+    return np.correlate(np.pad(taps, (0, int(lags.max()))), taps)[lags] / np.sum(taps**2)
 
 
 @lru_cache

@@ -19,16 +19,16 @@ from .network import GeneratorNetwork, periodic_signal, receive_filter
 from .weights import GeneratorWeights
 
 _HIDDEN = (96, 96, 96)
-_STREAMS, _SYMBOLS = 4, 128  # for each modulation in a step
-_SYMBOLS_HEARD = 64  # of each stream, by each surrogate
+_STREAMS, _SYMBOLS = 12, 128  # for each modulation in a step; on fewer, the equaliser overfits
+_STREAMS_HEARD, _SYMBOLS_HEARD = 4, 64  # of those, by each surrogate
 _SURROGATES_A_STEP = 4
 _INTRUDER_SNR_DB = (12, 30)
 _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
 _OTHER_GFSK_INDICES = (0.25, 0.35, 0.5, 0.7)
 _TIMING_LINE_KEPT = 0.5
-_PEAK_RISE_DB = {False: 1.4, True: 3.6}  # by whether it is FSK
+_PEAK_RISE_DB = {False: 1.4, True: 3.35}  # by whether it is FSK
 _DUAL_RATE = 0.02
-_ALONG_WEIGHT, _ADVERSARY_WEIGHT = 20.0, 0.5
+_ALONG_WEIGHT, _ADVERSARY_WEIGHT = 20.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class LinkSettings:
     modulations: tuple[str, ...] = NAMES
     sps: int = 8
     rolloff: tuple[float, float] = FIELD.rolloff
-    cost_db: float = 1.6  # under ideal synchronisation
+    cost_db: float = 1.8  # under ideal synchronisation
     decoy: str = "QAM64"
 
 
@@ -68,6 +68,7 @@ def train_generator(
 
 class _Trainer(torch.nn.Module):
     prices: torch.Tensor
+    resistance: torch.Tensor
 
     def __init__(self, surrogates: Sequence[Classifier], link: LinkSettings, seed: int) -> None:
         super().__init__()
@@ -76,10 +77,10 @@ class _Trainer(torch.nn.Module):
         self.adversary = Adversary(link.modulations, link.sps)
         # Lagrange multipliers, for each modulation, of the link cost and the timing line.
         self.register_buffer("prices", torch.full((len(link.modulations), 2), 0.1))
-        self.rng, self.channel_rng = (
-            np.random.default_rng(seed),
-            torch.Generator().manual_seed(seed),
-        )
+        # Each surrogate's recent loss. Those that resist most are trained against most often.
+        self.register_buffer("resistance", torch.ones(len(surrogates)))
+        self.rng = np.random.default_rng(seed)
+        self.channel_rng = torch.Generator().manual_seed(seed)
         longest = max(model.card.window // model.card.sps for model in surrogates)
         self.symbols = max(_SYMBOLS, 2 * longest)
 
@@ -95,7 +96,7 @@ class _Trainer(torch.nn.Module):
             gain = clean.abs().square().mean((1, 2)) / sent.abs().square().mean((1, 2))
             sent = sent * gain.sqrt()[:, None, None]
             yield (
-                self._exposure(sent)
+                self._exposure(sent[:, :_STREAMS_HEARD])
                 + self._link_penalty(clean, sent, bits, actual)
                 + _ALONG_WEIGHT * along
             )
@@ -129,13 +130,16 @@ class _Trainer(torch.nn.Module):
         ramp = torch.exp(-2j * torch.pi * delay * torch.fft.fftfreq(streams.shape[1]))
         streams = torch.fft.ifft(torch.fft.fft(streams) * ramp.to(sent.device))
         losses = []
-        for index in self.rng.permutation(len(self.surrogates))[:_SURROGATES_A_STEP]:
+        odds = self.resistance.cpu() ** 2 + 1e-6
+        count = min(_SURROGATES_A_STEP, len(self.surrogates))
+        for index in torch.multinomial(odds, count, generator=self.channel_rng).tolist():
             surrogate = self.surrogates[index]
             logits = surrogate.logits(
                 self._heard(streams, surrogate.card.sps, surrogate.card.window)
             )
             decoy = surrogate.class_index(self.link.decoy)
             losses.append(-(logits / _TEMPERATURE).log_softmax(1)[:, decoy].mean())
+            self.resistance[index] += 0.05 * (losses[-1].detach() - self.resistance[index])
         exposure = torch.stack(losses).mean()
         if self.link.sps % self.adversary.sps:  # it cannot listen at this sampling
             return exposure
