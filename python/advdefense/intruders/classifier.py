@@ -9,6 +9,7 @@ from ..phy.modulations import NAMES
 from .card import Card
 
 _BATCH_SAMPLES = 1 << 15  # keeps a network's activations in cache
+_BATCH_SIZES = 16
 
 
 def network_input(windows: torch.Tensor, scaling: str = "unit_power") -> torch.Tensor:
@@ -57,9 +58,12 @@ class Classifier:
         return output if card.output_index is None else output[card.output_index]
 
     def probabilities(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
+        rows, size = torch.as_tensor(windows), max(2, _BATCH_SAMPLES // self.card.window)
+        # torch keeps compiled kernels for each batch size that it meets, so it meets only a few.
+        filler = rows[-1:].repeat(-len(rows) % max(1, size // _BATCH_SIZES), 1)
         with torch.no_grad():
-            batches = torch.as_tensor(windows).split(max(2, _BATCH_SAMPLES // self.card.window))
-            logits = torch.cat([self.logits(batch) for batch in batches])
+            batches = torch.cat([rows, filler]).split(size)
+            logits = torch.cat([self.logits(batch) for batch in batches])[: len(rows)]
         if not logits.isfinite().all():
             raise ValueError(f"the model {self.name} gave an output that is not finite")
         return logits.softmax(1).numpy()
