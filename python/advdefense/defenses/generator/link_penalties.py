@@ -25,6 +25,8 @@ _LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, ov
 _SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
 _BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
 
+_Reception = tuple[torch.Tensor, float | torch.Tensor]  # symbols, and the noise's RMS
+
 
 @dataclass(frozen=True)
 class Period:
@@ -92,12 +94,10 @@ def _raw_ber(
     # An equaliser lowers the squared error, and can turn a harmless perturbation into a harmful
     # one as it does so. So the worst of the receivers with and without one counts.
     values = torch.from_numpy(modem.pack(bits, waveform.modulation.bits_per_symbol))
-    receivers = [
-        (filtered[:, :: waveform.sps], noise),
-        *_equalised(filtered, sent, waveform, noise),
-    ]
+    receivers: list[_Reception] = [(filtered[:, :: waveform.sps], noise)]
+    receivers += _equalised(filtered, sent, waveform, noise)
 
-    def ber(receiver: tuple[torch.Tensor, float | torch.Tensor]) -> torch.Tensor:
+    def ber(receiver: _Reception) -> torch.Tensor:
         return _linear_ber(receiver[0], sent, values, waveform.modulation, receiver[1])
 
     with torch.no_grad():
@@ -121,8 +121,8 @@ def _linear_ber(
 
 def _equalised(
     filtered: torch.Tensor, sent: torch.Tensor, waveform: Waveform, noise: float
-) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
-    """The symbols and the noise's RMS behind MMSE equalisers with two taps a symbol."""
+) -> Iterator[_Reception]:
+    """What comes out of MMSE equalisers with two taps a symbol."""
     halves, longest = filtered[:, :: waveform.sps // 2], max(_EQUALISER_REACHES)
     wrapped = torch.cat([halves[:, -longest:], halves, halves[:, :longest]], 1)
     taps = wrapped.unfold(1, 2 * longest + 1, 2).flatten(0, 1)
