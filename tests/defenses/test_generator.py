@@ -124,7 +124,7 @@ def test_stock_tracking_loops_still_decode(name, rng):
         filter.fir_filter_ccf(1, waveform.receive_taps.tolist()),
     ]
     if modulation.is_fsk:
-        stages.append(digital.gfsk_demod(8, np.pi * modulation.fsk_index / 8))
+        stages.append(digital.gfsk_demod(8, np.pi * modulation.fsk_index / 8, gain_mu=0.05))
         symbols = 2.0 * through(air, *stages) - 1
     else:
         points = digital.constellation_calcdist(

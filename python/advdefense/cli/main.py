@@ -44,8 +44,10 @@ def main() -> int:
     arguments = build_parser().parse_args()
     logging.getLogger("advdefense").disabled = True  # a block's error is printed below, once
     os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
-    # Ends a run as Ctrl-C does, so that radios close and scratch files go.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Both end a run as Ctrl-C does, so that radios close and scratch files go. A script's
+    # background job would otherwise ignore SIGINT, and go on transmitting.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     # GNU Radio and the radio drivers log to standard output, which is ours alone.
     with os.fdopen(os.dup(1), "w") as stdout:
         os.dup2(2, 1)
