@@ -50,7 +50,8 @@ struct viterbi_kernel {
                 bytes distance{}, plane;
                 for (int bit = 0; bit < outputs; bit++) {
                     std::memcpy(&plane, planes + bit * lanes, lanes);
-                    distance += plane ^ uint8_t(word >> (outputs - 1 - bit) & 1);
+                    const uint8_t expected = word >> (outputs - 1 - bit) & 1;
+                    distance += plane ^ expected;
                 }
                 for (int branch = 0; branch < branches; branch++)
                     costs[word][branch] = distance << BRANCH_BITS | uint8_t(branch);
