@@ -22,6 +22,11 @@ class Schedule:
     label: str = "training"
 
 
+def check_device(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise ValueError("--device cuda needs a GPU and a CUDA build of torch")
+
+
 def checkpoint_path(output: Path, command: str) -> Path:
     """Beside `output`, and named for the command so that no other run resumes from it."""
     return output.with_name(f"{output.name}.{zlib.crc32(command.encode()):08x}.checkpoint")

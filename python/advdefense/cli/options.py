@@ -52,6 +52,12 @@ def add_format(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_payload(parser: argparse.ArgumentParser, file: str, test: str) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("payload", metavar="PAYLOAD", type=Path, nargs="?", help=file)
+    what.add_argument("--test", action="store_true", help=test)
+
+
 def add_key_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--key-file", type=Path, metavar="K", help="for keyed mode, from keygen")
 

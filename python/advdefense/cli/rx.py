@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("payload", metavar="PAYLOAD", type=Path, nargs="?", help="the file to write")
-    what.add_argument("--test", action="store_true", help="count the test sequence's errors")
+    options.add_payload(parser, file="the file to write", test="count the test sequence's errors")
     parser.add_argument("--source", required=True, help="a recording, usrp:ARGS or soapy:ARGS")
     parser.add_argument(
         "--timeout",

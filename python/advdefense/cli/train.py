@@ -29,8 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     import torch
 
+    from ..optimisation import check_device
+
     check_output(arguments.output)
-    if arguments.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("--device cuda needs a GPU and a CUDA build of torch")
+    check_device(arguments.device)
     torch.manual_seed(arguments.seed)
     return _MODULES[arguments.kind].run(arguments)

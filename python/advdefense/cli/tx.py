@@ -17,9 +17,7 @@ _HEADROOM = 1.2  # over the sample rate; the driver needs some of the machine to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("payload", metavar="PAYLOAD", type=Path, nargs="?", help="the file to send")
-    what.add_argument("--test", action="store_true", help="send the test sequence")
+    options.add_payload(parser, file="the file to send", test="send the test sequence")
     parser.add_argument("--sink", required=True, help="a recording, usrp:ARGS or soapy:ARGS")
     parser.add_argument(
         "--frames",

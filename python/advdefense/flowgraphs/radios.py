@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from gnuradio import gr
@@ -36,7 +36,6 @@ class Radio:
     block: Any
     rate: float  # what the device really runs at
     faults: Callable[[], int]  # underruns of a sink, overflows of a source
-    parts: list[Any] = field(default_factory=list)  # kept alive with it
 
 
 def is_radio(name: str) -> bool:
@@ -102,7 +101,7 @@ def _usrp(
         flowgraph.msg_connect(usrp, "async_msgs", counter, "events")
     else:
         flowgraph.connect(usrp, counter)
-    return Radio(usrp, usrp.get_samp_rate(), lambda: counter.count, [counter])
+    return Radio(usrp, usrp.get_samp_rate(), lambda: counter.count)  # which keeps the counter alive
 
 
 def _soapy(soapy: Any, arguments: str, settings: RadioSettings, transmit: bool) -> Any:

@@ -40,6 +40,7 @@ from tqdm import tqdm
 
 from ... import __version__
 from ...files import atomic_output
+from ...optimisation import check_device
 
 RESULTS_VERSION = 1
 CACHE_VERSION = 1  # raise it when the same point or model would now give another result
@@ -110,8 +111,7 @@ class Run:
 
 def run_study(name: str, study: Study, run: Run) -> Summary:
     """Measure what is not yet stored, and write the results to `run.folder / name`."""
-    if run.device == "cuda" and not torch.cuda.is_available():
-        raise ValueError("--device cuda needs a GPU and a CUDA build of torch")
+    check_device(run.device)
     output, cache = run.folder / name, run.folder / "cache" / "points"
     for folder in (output, cache):
         folder.mkdir(parents=True, exist_ok=True)
