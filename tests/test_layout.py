@@ -7,6 +7,7 @@ PACKAGE = ROOT / "python/advdefense"
 LAYERS = [
     {"files", "optimisation", "pretrained", "bindings"},
     {"phy"},
+    {"link", "attacks"},
     {"intruders", "recordings"},
     {"defenses", "resilience"},
     {"blocks"},

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from gnuradio import gr
 
+from ..link.packets import CRC_BYTES, HEADER_BYTES, PacketFinder, known_blocks
+from ..link.transfer import Transfer
 from ..phy.codes import find_code
-from ..phy.packets import CRC_BYTES, HEADER_BYTES, PacketFinder, known_blocks
-from ..phy.transfer import Transfer
 from .failure import Fallible, stops_on_error
 
 _COUNTED = slice(8 * HEADER_BYTES, -8 * CRC_BYTES)  # the part of a block that is always data

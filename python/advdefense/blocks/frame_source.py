@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import pmt
 
-from ..phy.codes import find_code
-from ..phy.modulations import find_modulation
-from ..phy.packets import (
+from ..link.packets import (
     CRC_BYTES,
     HEADER_BYTES,
     TEST_SIZE,
@@ -18,6 +16,8 @@ from ..phy.packets import (
     file_crc,
     known_blocks,
 )
+from ..phy.codes import find_code
+from ..phy.modulations import find_modulation
 from .coding import BIT_BUFFER
 from .recording_io import ChunkSource
 

@@ -7,7 +7,7 @@ from gnuradio import gr
 
 from ..defenses.keyed.frame import KEYED_FORMAT
 from ..defenses.keyed.mask import maskable
-from ..phy import frames
+from ..link import frames
 from ..phy.waveform import Waveform
 from .chain import Chain, Composite
 from .coding import BIT_BUFFER, decoder, encoder

@@ -10,7 +10,7 @@ from ..bindings.native_blocks import END_TAG, pad_end
 from ..defenses.keyed.frame import KEYED_FORMAT
 from ..defenses.keyed.keys import load_key
 from ..defenses.keyed.mask import mask, maskable, unmask
-from ..phy.frames import DATA, PREAMBLE
+from ..link.frames import DATA, PREAMBLE
 from .chain import Composite
 from .frame_block import FrameBlock
 

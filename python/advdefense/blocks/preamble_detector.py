@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 from gnuradio import analog, blocks, digital, filter, gr
 
+from ..link.frames import PREAMBLE, FrameFormat, preamble_samples
 from ..phy import pulses
-from ..phy.frames import PREAMBLE, FrameFormat, preamble_samples
 from ..phy.waveform import Waveform
 
 TAG = "corr_start"

@@ -8,10 +8,11 @@ import pmt
 from gnuradio import gr
 
 from ..bindings.native_blocks import pad_end
-from ..phy import frames, modem
-from ..phy.frames import FrameFormat
+from ..link import frames
+from ..link.frames import FrameFormat
+from ..link.synchronisation import Synchroniser
+from ..phy import modem
 from ..phy.modulations import MODULATIONS
-from ..phy.synchronisation import Synchroniser
 from ..phy.waveform import Waveform
 from .chain import Composite
 from .coding import decoder

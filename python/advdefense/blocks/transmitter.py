@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from gnuradio import digital
 
-from ..phy import frames, modem
+from ..link import frames
+from ..phy import modem
 from ..phy.codes import find_code
 from ..phy.modulations import Modulation, find_modulation
 from ..phy.waveform import Waveform

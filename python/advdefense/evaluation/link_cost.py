@@ -18,9 +18,9 @@ from ..blocks.transmitter import whitener
 from ..flowgraphs.link import Link
 from ..flowgraphs.offline import collect, play
 from ..flowgraphs.running import run_checked
+from ..link.packets import CRC_BYTES, HEADER_BYTES
 from ..phy.channels import noise_amplitude
 from ..phy.codes import find_code
-from ..phy.packets import CRC_BYTES, HEADER_BYTES
 
 TARGET_BER = 1e-4
 # What the receiver has to find by itself in every measurement.

@@ -25,7 +25,8 @@ from ..flowgraphs.link import Link
 from ..flowgraphs.offline import collect, play
 from ..flowgraphs.running import run_checked
 from ..intruders.architectures import paper_cnn
-from ..phy import frames, modem
+from ..link import frames
+from ..phy import modem
 from ..phy.waveform import Waveform
 from .link_cost import sent_frames
 

@@ -9,7 +9,7 @@ from ..blocks.perturber import perturber
 from ..blocks.receiver import receiver
 from ..blocks.transmitter import transmitter
 from ..defenses.keyed.frame import KEYED_FORMAT
-from ..phy.frames import plain_format
+from ..link.frames import plain_format
 from ..phy.waveform import Waveform
 
 

@@ -6,7 +6,7 @@ because a receiver cannot make decisions on masked symbols.
 
 import numpy as np
 
-from ...phy.frames import DATA, FrameFormat, fixed_symbols
+from ...link.frames import DATA, FrameFormat, fixed_symbols
 from ...phy.modulations import MODULATIONS
 
 NONCE_BYTES, HEADER_BYTES = 12, 4

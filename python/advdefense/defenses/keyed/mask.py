@@ -12,7 +12,7 @@ import numpy as np
 import scipy.fft
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
-from ...phy.frames import DATA
+from ...link.frames import DATA
 from ...phy.modulations import MODULATIONS, Modulation, find_modulation
 from .frame import HEADER, KEYED_FORMAT, MASKED, NONCE_BYTES, despread, spread
 from .keys import Key

@@ -15,7 +15,8 @@ from ...defenses.keyed.keys import Key
 from ...defenses.keyed.mask import LINEAR, mask
 from ...intruders.boosted import BoostedTrees, constellation_features
 from ...intruders.model_files import load_classifier
-from ...phy import channels, frames
+from ...link import frames
+from ...phy import channels
 from ...phy.modulations import MODULATIONS
 from ...phy.waveform import Waveform
 from ...pretrained import SURROGATES, UNSEEN, intruder_path

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from gnuradio.advdefense.phy.packets import Packet, PacketFinder
-from gnuradio.advdefense.phy.transfer import Transfer
+from gnuradio.advdefense.link.packets import Packet, PacketFinder
+from gnuradio.advdefense.link.transfer import Transfer
 
 
 def blocks_of(packet, count):

@@ -12,10 +12,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import upfirdn
 
-from . import modem
+from ..phy import modem
+from ..phy.pulses import SPAN
+from ..phy.waveform import Waveform
 from .frames import PILOT_SPACING, PREAMBLE, FrameFormat, preamble_samples
-from .pulses import SPAN
-from .waveform import Waveform
 
 MARGIN = 14  # symbols that the filters and the search need on each side of a frame
 _SEARCH = 1.5  # symbols either way around a detection

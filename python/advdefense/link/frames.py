@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from . import modem
-from .modulations import Modulation
-from .waveform import Waveform
+from ..phy import modem
+from ..phy.modulations import Modulation
+from ..phy.waveform import Waveform
 
 PREAMBLE = 128  # symbols
 DATA = 2304  # symbols, which is one code block for each bit of a symbol

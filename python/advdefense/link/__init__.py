@@ -1,0 +1,1 @@
+"""Our own framed link: its frames, packets, file transfer and frame synchroniser."""
