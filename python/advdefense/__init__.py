@@ -6,7 +6,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _BLOCK_MODULES = {
-    "ber_probe": "bindings.native_blocks",
+    "ber_probe": "bindings.native_probe",
     "decoder": "blocks.coding",
     "demodulator": "blocks.modem",
     "encoder": "blocks.coding",

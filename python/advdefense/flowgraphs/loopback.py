@@ -5,7 +5,7 @@ from typing import Any
 
 from gnuradio import analog, blocks, channels, digital, gr
 
-from ..bindings.native_blocks import ber_probe
+from ..bindings.native_probe import ber_probe
 from ..blocks.coding import decoder, encoder
 from ..blocks.intruder_sink import intruder_sink
 from ..blocks.modem import demodulator, modulator

@@ -1,0 +1,41 @@
+#include <gnuradio/advdefense/ber_probe.h>
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+namespace py = pybind11;
+using namespace gr::advdefense;
+using namespace py::literals;
+
+namespace
+{
+
+template <auto field> auto reading_of()
+{
+    return [](const ber_probe& probe) { return std::invoke(field, probe.reading()); };
+}
+
+} // namespace
+
+PYBIND11_MODULE(native_probe, module)
+{
+    py::module_::import("gnuradio.gr");
+
+    py::class_<ber_probe, gr::block, gr::basic_block, std::shared_ptr<ber_probe>>(
+        module, "ber_probe",
+        "Counts bit errors between port 0 (sent) and port 1 (received), one bit a byte.\n\n"
+        "It finds the delay, up to `max_delay` bits either way, and finds it again after a slip.")
+        .def(py::init([](int64_t max_delay, uint64_t report_every) {
+                 return gnuradio::make_block_sptr<ber_probe>(max_delay, report_every);
+             }),
+             "max_delay"_a = 1 << 18, "report_every"_a = 10000)
+        .def("locked", reading_of<&ber_reading::locked>())
+        .def("bits", reading_of<&ber_reading::bits>())
+        .def("errors", reading_of<&ber_reading::errors>())
+        .def("ber", reading_of<&ber_reading::ber>(), "Errors over bits; 0.5 while unlocked.")
+        .def("confidence_interval", reading_of<&ber_reading::interval>(), "95%, after Wilson.")
+        .def("delay", reading_of<&ber_reading::delay>(), "Received index minus sent index.")
+        .def("unlocked_bits", reading_of<&ber_reading::unlocked_bits>())
+        .def("lock_losses", reading_of<&ber_reading::lock_losses>())
+        .def("reset", &ber_probe::reset, "Count afresh, and keep the lock.");
+}
