@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from gnuradio.advdefense.recordings.datasets import open_dataset
+from gnuradio.advdefense.recordings.metadata import Annotation
 from gnuradio.advdefense.recordings.writing import write_recording
 from support import call, noise, signal
 
@@ -47,7 +48,7 @@ def dataset(request, tmp_path, rng):
             writer.write(
                 np.r_[np.zeros(500, np.complex64), signal(name, 12_850) + noise(rng, 12_850, 18)]
             )
-            writer.annotations.append((500, 12_850, name))
+            writer.annotations.append(Annotation(500, 12_850, name))
     return tmp_path / "set"
 
 

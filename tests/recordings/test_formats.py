@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sigmf
 import soundfile
+from gnuradio.advdefense.recordings.metadata import Annotation
 from gnuradio.advdefense.recordings.reading import open_recording
 from gnuradio.advdefense.recordings.writing import write_recording
 from support import signal
@@ -94,7 +95,7 @@ def test_what_is_written_reads_back(name, tmp_path):
     with write_recording(tmp_path / name, 1e6, 915e6) as writer:
         for part in np.split(SAMPLES, [7]):
             writer.write(part)
-        writer.annotations.append((0, 128, "QPSK"))
+        writer.annotations.append(Annotation(0, 128, "QPSK"))
     assert np.array_equal(read(tmp_path / name), SAMPLES)
     if "sigmf" in name:
         theirs = sigmf.fromfile(tmp_path / name)

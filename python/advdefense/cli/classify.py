@@ -3,7 +3,6 @@
 import argparse
 import time
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import options
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="a recording, usrp:ARGS or soapy:ARGS")
+    parser.add_argument(
+        "input", metavar="IN", type=options.endpoint, help="a recording, usrp:ARGS or soapy:ARGS"
+    )
     options.add_model(parser, "a classifier's file, or a shipped one's name (default: field)")
     parser.add_argument(
         "--sps", type=options.count, help="samples per symbol (default: the model's)"
@@ -31,7 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--symbol-rate", type=options.positive, help="resample to suit the model")
     parser.add_argument("--duration", type=options.positive, help="seconds to listen to a radio")
     parser.add_argument(
-        "-o", "--output", type=Path, help="save what was classified; SigMF gets the verdicts too"
+        "-o",
+        "--output",
+        type=options.path,
+        help="save what was classified; SigMF gets the verdicts too",
     )
     options.add_radio(parser)
 

@@ -1,15 +1,16 @@
 """Perturb a recording through the perturber block."""
 
 import argparse
-from pathlib import Path
 
 from . import options
 from .report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", type=Path, help="the clean recording")
-    parser.add_argument("output", metavar="OUT", type=Path, help="its extension gives its format")
+    parser.add_argument("input", metavar="IN", type=options.path, help="the clean recording")
+    parser.add_argument(
+        "output", metavar="OUT", type=options.path, help="its extension gives its format"
+    )
     options.add_waveform(parser)
     options.add_defense(parser)
     options.add_format(parser)

@@ -1,14 +1,14 @@
 """Make a key for keyed mode, in a new file that only you can read."""
 
 import argparse
-from pathlib import Path
 
 from ..defenses.keyed.keys import create_key_file
+from . import options
 from .report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path)
+    parser.add_argument("file", metavar="FILE", type=options.path)
 
 
 def run(arguments: argparse.Namespace) -> Report:

@@ -8,6 +8,8 @@ import os
 import signal
 import sys
 
+from .. import pipes
+
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
 SUBCOMMANDS = (
     "demo",
@@ -51,6 +53,7 @@ def main() -> int:
     # GNU Radio and the radio drivers log to standard output, which is ours alone.
     with os.fdopen(os.dup(1), "w") as stdout:
         os.dup2(2, 1)
+        pipes.standard_output.descriptor = stdout.fileno()
         try:
             report = arguments.run(arguments)
         except (ValueError, OSError, RuntimeError, ImportError) as error:
@@ -59,7 +62,8 @@ def main() -> int:
         except KeyboardInterrupt:
             print("advdefense: interrupted", file=sys.stderr)
             return 130
-        print(json.dumps(report.data, indent=1) if arguments.json else report.text, file=stdout)
+        text = json.dumps(report.data, indent=1) if arguments.json else report.text
+        print(text, file=sys.stderr if pipes.standard_output.carries_data else stdout)
     if report.failure:
         print("advdefense:", report.failure, file=sys.stderr)
     return int(bool(report.failure))

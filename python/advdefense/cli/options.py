@@ -7,11 +7,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..defenses import METHODS
+from ..files import resolve_path
 from ..phy.codes import CODES
 from ..phy.modulations import NAMES, find_modulation
+from ..pretrained import SHIPPED_INTRUDERS
 
 if TYPE_CHECKING:
     from ..flowgraphs.radios import RadioSettings
+
+
+def path(text: str) -> Path:
+    """An absolute path with `~` expanded, or `pipes.STANDARD_STREAM` for `-`."""
+    if not text:
+        raise argparse.ArgumentTypeError("expected a file's name, got an empty one")
+    return resolve_path(text)
+
+
+def model(text: str) -> str | Path:
+    """A shipped classifier's name, or a path."""
+    return text if text in SHIPPED_INTRUDERS else path(text)
+
+
+def endpoint(text: str) -> str:
+    """A radio's address as it is, or a recording's `path` as text."""
+    from ..flowgraphs.radios import is_radio
+
+    return text if is_radio(text) else str(path(text))
 
 
 def modulation(text: str) -> str:
@@ -54,12 +75,12 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 def add_payload(parser: argparse.ArgumentParser, file: str, test: str) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("payload", metavar="PAYLOAD", type=Path, nargs="?", help=file)
+    what.add_argument("payload", metavar="PAYLOAD", type=path, nargs="?", help=file)
     what.add_argument("--test", action="store_true", help=test)
 
 
 def add_key_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--key-file", type=Path, metavar="K", help="for keyed mode, from keygen")
+    parser.add_argument("--key-file", type=path, metavar="K", help="for keyed mode, from keygen")
 
 
 def add_code_rate(parser: argparse.ArgumentParser) -> None:
@@ -104,7 +125,7 @@ def add_waveform(parser: argparse.ArgumentParser, required: bool = True) -> None
 
 
 def add_model(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--model", metavar="FILE", help=purpose)
+    parser.add_argument("--model", type=model, metavar="FILE", help=purpose)
     parser.add_argument(
         "--classes", metavar="A,B,..", help="output order of a model that has no card"
     )

@@ -1,7 +1,6 @@
 """Score a classifier on a data set's held-out fifth, clean and under a gradient defence."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from . import options
@@ -12,13 +11,18 @@ _METHODS = ("pdms", "bb-dms", "rni")  # the others need the bits, which data set
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "dataset", metavar="DATASET", type=Path, help="RadioML .pkl or .hdf5, or a folder of SigMF"
+        "dataset",
+        metavar="DATASET",
+        type=options.path,
+        help="RadioML .pkl or .hdf5, or a folder of SigMF",
     )
     options.add_model(parser, "the intruder (default: field)")
     parser.add_argument(
         "--method", "--defense", choices=_METHODS, help="also score under this defence"
     )
-    parser.add_argument("--surrogate", metavar="FILE", help="for bb-dms: a model with a card")
+    parser.add_argument(
+        "--surrogate", type=options.model, metavar="FILE", help="for bb-dms: a model with a card"
+    )
     options.add_budget(parser)
     parser.add_argument("--windows", type=options.count, help="at most this many a class and SNR")
 

@@ -1,8 +1,10 @@
 """Opens a recording by its name."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from ..files import resolve_path
 from .raw import FORMATS, format_named, open_raw
 from .recording import Recording
 
@@ -11,9 +13,15 @@ def is_sigmf(path: Path) -> bool:
     return bool(re.search(r"\.sigmf(-meta|-data|\.gz|\.xz|\.zip)?$", path.name, re.IGNORECASE))
 
 
-def open_recording(path: str | Path, format: str | None = None) -> Recording:
-    """`format` names the sample type of a raw file whose extension does not."""
-    path = Path(path).expanduser()
+def open_recording(
+    path: str | Path, format: str | None = None, rate: float | None = None
+) -> Recording:
+    """`format` names a raw file's sample type. `rate` overrides the one that a header states."""
+    recording = _open(resolve_path(path), format)
+    return replace(recording, sample_rate=rate) if rate else recording
+
+
+def _open(path: Path, format: str | None) -> Recording:
     if not path.exists() and Path(f"{path}.sigmf-meta").is_file():
         path = Path(f"{path}.sigmf-meta")
     if not path.exists() or path.is_dir():

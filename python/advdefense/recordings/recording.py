@@ -1,10 +1,13 @@
 """A recording of any format, read in chunks."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+from .metadata import Annotation, Capture
 
 CHUNK = 1 << 16  # samples
 
@@ -15,8 +18,15 @@ class Recording:
     read: Callable[[], Iterator[np.ndarray]]  # float32 (samples, 2), or (samples, 1) if real
     is_real: bool = False
     sample_rate: float | None = None  # Hz
-    frequency: float | None = None  # Hz at the centre of the band
+    captures: tuple[Capture, ...] = (Capture(0),)  # in order; the first starts at 0
+    annotations: tuple[Annotation, ...] = ()
+    fields: Mapping[str, Any] = field(default_factory=dict)  # SigMF's other global fields
     files: tuple[Path, ...] = ()  # any others that it consists of
+
+    @property
+    def frequency(self) -> float | None:
+        """Hz at the centre of the band, when the recording starts."""
+        return self.captures[0].frequency
 
     def chunks(self) -> Iterator[np.ndarray]:
         """Finite complex64 samples. Real data comes with Q at zero."""

@@ -14,6 +14,7 @@ import numpy as np
 from sigmf import SigMFFile, sigmffile
 from sigmf.error import SigMFError
 
+from .metadata import Capture
 from .raw import check_whole, read_spans
 from .recording import Recording
 
@@ -55,7 +56,9 @@ def open_annotated(path: Path) -> tuple[Recording, list[dict[str, Any]]]:
     def read(keep_alive: object = scratch) -> Iterator[np.ndarray]:
         return read_spans(data, dtype, width, spans)
 
-    recording = Recording(path, read, width == 1, rate, frequency, (meta, data))
+    recording = Recording(
+        path, read, width == 1, rate, (Capture(0, frequency),), files=(meta, data)
+    )
     return recording, fields.get("annotations", [])
 
 

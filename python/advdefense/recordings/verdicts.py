@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .metadata import MODEL_LABELLED, Annotation
+
 _MOST_WINDOWS = 64  # in one vote, so that a change of modulation within a burst shows
 
 
 class VerdictRuns:
     """Each run of windows with a signal gets its commonest label. The last label means idle."""
 
-    def __init__(
-        self, labels: Sequence[str], window: int, annotations: list[tuple[int, int, str]]
-    ) -> None:
+    def __init__(self, labels: Sequence[str], window: int, annotations: list[Annotation]) -> None:
         self._labels, self._window, self._annotations = labels, window, annotations
         self._votes: Counter[int] = Counter()
         self._start = self._end = 0
@@ -33,7 +33,7 @@ class VerdictRuns:
         start, label = self._start, self._labels[self._votes.most_common(1)[0][0]]
         self._votes.clear()
         if self._annotations:
-            last_start, last_count, last_label = self._annotations[-1]
-            if (last_start + last_count, last_label) == (start, label):
-                start = self._annotations.pop()[0]
-        self._annotations.append((start, self._end - start, label))
+            last = self._annotations[-1]
+            if (last.start + last.count, last.label, last.fields) == (start, label, MODEL_LABELLED):
+                start = self._annotations.pop().start
+        self._annotations.append(Annotation(start, self._end - start, label, None, MODEL_LABELLED))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..files import atomic_output
+from .metadata import Annotation, Capture
 from .raw import FORMATS, encode, format_named
 from .reading import is_sigmf
 
@@ -16,7 +17,10 @@ from .reading import is_sigmf
 @dataclass
 class Writer:
     write: Callable[[np.ndarray], Any]  # takes complex64 samples
-    annotations: list[tuple[int, int, str]] = field(default_factory=list)  # start, count, label
+    # Only SigMF holds these. Change them at any time before the recording is closed.
+    captures: list[Capture] = field(default_factory=list)
+    annotations: list[Annotation] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)  # other global fields
 
 
 def output_files(path: Path) -> list[Path]:
@@ -50,31 +54,34 @@ def write_recording(
         data = partials[0].with_name("samples.sigmf-data") if is_archive else partials[-1]
         with data.open("wb") as file:
             writer = Writer(
-                lambda samples: file.write(encode(samples, np.dtype(FORMATS[format])).data)
+                lambda samples: file.write(encode(samples, np.dtype(FORMATS[format])).data),
+                [Capture(0, frequency)],
             )
             yield writer
         if is_sigmf(path):
-            _describe(data, writer, sample_rate, frequency).tofile(partials[0])
+            _describe(data, writer, sample_rate).tofile(partials[0])
 
 
-def _describe(
-    data: Path, writer: Writer, sample_rate: float | None, frequency: float | None
-) -> Any:
+def _describe(data: Path, writer: Writer, sample_rate: float | None) -> Any:
     from sigmf import SigMFFile
 
-    top: dict[str, Any] = {"core:datatype": "cf32_le", "core:recorder": "gr-advdefense"}
-    if sample_rate:
-        top["core:sample_rate"] = sample_rate
-    capture = {"core:sample_start": 0} | (
-        {} if frequency is None else {"core:frequency": frequency}
-    )
+    def stated(fields: dict[str, Any]) -> dict[str, Any]:
+        return {f"core:{name}": value for name, value in fields.items() if value is not None}
+
+    top = {"datatype": "cf32_le", "recorder": "gr-advdefense", "sample_rate": sample_rate}
+    captures = [
+        {**c.fields, **stated({"sample_start": c.start, "frequency": c.frequency})}
+        for c in writer.captures
+    ]
     notes = [
         {
-            "core:sample_start": start,
-            "core:sample_count": count,
-            "core:label": label,
-            "core:generator": "gr-advdefense, model-labelled",
+            **n.fields,
+            **stated({"sample_start": n.start, "sample_count": n.count, "label": n.label}),
+            **stated(
+                dict(zip(("freq_lower_edge", "freq_upper_edge"), n.edges or (), strict=False))
+            ),
         }
-        for start, count, label in writer.annotations
+        for n in sorted(writer.annotations, key=lambda note: note.start)
     ]
-    return SigMFFile({"global": top, "captures": [capture], "annotations": notes}, data)
+    top = writer.fields | stated(top)
+    return SigMFFile({"global": top, "captures": captures, "annotations": notes}, data)
