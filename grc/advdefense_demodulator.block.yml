@@ -42,7 +42,7 @@ templates:
   make: advdefense.demodulator(${modulation}, ${sps}, ${rolloff}, ${delay})
 
 documentation: |
-  Undoes the Modulator under ideal synchronisation, from stock blocks. For a radio, use the Receiver.
+  Undoes the Modulator under ideal synchronisation. For a radio, use the Receiver.
 
   Input:
       Baseband samples at unit gain, with no carrier or clock offset.
@@ -52,7 +52,7 @@ documentation: |
 
   Parameters:
       Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64.
-      Samples/Symbol: an even number.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
       Channel Delay: in samples. The stock Channel Model's is -3.
 

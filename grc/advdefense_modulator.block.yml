@@ -47,7 +47,7 @@ documentation: |
 
   Parameters:
       Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64.
-      Samples/Symbol: an even number.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
 
 file_format: 1

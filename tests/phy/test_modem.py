@@ -3,7 +3,7 @@ import pytest
 from gnuradio import advdefense, analog, digital, filter
 from gnuradio.advdefense.phy import modem
 from gnuradio.advdefense.phy.codes import BLOCK_BITS, CODES
-from gnuradio.advdefense.phy.modulations import MODULATIONS, NAMES, find_modulation
+from gnuradio.advdefense.phy.modulations import MODULATIONS, PAPER_CLASSES, find_modulation
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.special import erfc
 from support import noise, power, signal, through
@@ -30,13 +30,13 @@ def test_usual_spellings(spelling, name):
 def test_bad_settings_name_the_cause():
     with pytest.raises(ValueError, match="expected one of GFSK"):
         Waveform.named("OFDM")
-    with pytest.raises(ValueError, match="even number"):
-        Waveform.named("QPSK", sps=3)
+    with pytest.raises(ValueError, match="whole number"):
+        Waveform.named("QPSK", sps=2.5)
     with pytest.raises(ValueError, match="roll-off"):
         Waveform.named("QPSK", rolloff=float("nan"))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 def test_gray_coded_at_unit_power(name):
     points = np.array(MODULATIONS[name].points)
     distances = np.abs(points[:, None] - points)
@@ -52,24 +52,26 @@ def test_pulse_is_the_stock_root_raised_cosine(rolloff):
     assert np.abs(ours / ours.sum() - stock).max() < 1e-3 * stock.max()
 
 
-def test_fsk_is_the_stock_modulators(rng):
+@pytest.mark.parametrize("sps", [2, 5, 8])
+def test_fsk_is_the_stock_modulators(sps, rng):
     bits = rng.integers(0, 2, 400).astype(np.uint8)
     stock = {
-        "GFSK": digital.gfsk_mod(8, np.pi / 8, 0.35, do_unpack=False),
-        "CPFSK": analog.cpfsk_bc(0.5, 1.0, 8),
+        "GFSK": digital.gfsk_mod(sps, np.pi / sps, 0.35, do_unpack=False),
+        "CPFSK": analog.cpfsk_bc(0.5, 1.0, sps),
     }
     for name, block in stock.items():
-        ours = modem.modulate(bits, Waveform.named(name))
+        ours = modem.modulate(bits, Waveform.named(name, sps))
         assert np.abs(through(bits, block) - ours).max() < 2e-3
 
 
-@pytest.mark.parametrize("sps", [4, 8])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("sps", [3, 4, 8])
+@pytest.mark.parametrize("name", MODULATIONS)
 def test_twin_matches_the_blocks(name, sps, rng):
     waveform = Waveform.named(name, sps, 0.35)
     bits = rng.integers(0, 2, 3000).astype(np.uint8)
     sent = through(bits, advdefense.modulator(name, sps, 0.35))
-    assert np.abs(sent - modem.modulate(bits, waveform)).max() < 5e-3
+    twin = modem.modulate(bits, waveform)
+    assert np.abs(sent[: len(twin)] - twin).max() < 5e-3
 
     received = sent + noise(rng, len(sent), -4)
     ours, stock = (
@@ -93,10 +95,13 @@ def test_twin_matches_the_blocks(name, sps, rng):
         ("QAM64", 19, lambda snr: 7 / 12 * q(np.sqrt(snr / 21))),
     ],
 )
-def test_uncoded_ber_is_the_closed_form(name, es_n0_db, closed_form, rng):
-    waveform, bits = Waveform.named(name), rng.integers(0, 2, 180_000)
+@pytest.mark.parametrize("sps", [3, 8])
+def test_uncoded_ber_is_the_closed_form(sps, name, es_n0_db, closed_form, rng):
+    waveform, bits = Waveform.named(name, sps), rng.integers(0, 2, 180_000)
     sent = modem.modulate(bits, waveform)
-    received = modem.demodulate(sent + noise(rng, len(sent), es_n0_db - 10 * np.log10(8)), waveform)
+    received = modem.demodulate(
+        sent + noise(rng, len(sent), es_n0_db - 10 * np.log10(sps)), waveform
+    )
     ber = np.mean(received != bits[: len(received)])
     assert ber == pytest.approx(closed_form(10 ** (es_n0_db / 10)), rel=0.07)
 

@@ -1,10 +1,11 @@
-"""The convolutional encoder and its hard-decision Viterbi decoder, from stock blocks."""
+"""The convolutional encoder and its hard-decision Viterbi decoder, from gr-trellis."""
 
 import numpy as np
 from gnuradio import blocks, digital, gr, trellis
 
 from ..phy.codes import BLOCK_BITS, TAIL_BITS, Code, find_code, unpack
 from .chain import Chain
+from .stages import group_stages
 
 # A transmitter's buffers run full. At their usual size, those that hold bits would keep a change
 # of modulation off the air for hundreds of frames.
@@ -16,25 +17,29 @@ def state_machine(code: Code) -> trellis.fsm:
 
 
 class encoder(Chain):
-    """Bits to coded bits, one a byte, in blocks of 2,304 that each end in state 0."""
+    """Takes bits to coded bits, one a byte, in code blocks of 2,304 that each end in state 0.
+
+    Zeros fill the last code block of a finite stream.
+
+    Parameters:
+        code_rate: "2/3" or "1/2".
+    """
 
     def __init__(self, code_rate: str = "2/3") -> None:
         code = find_code(code_rate)
-        add_tail = blocks.stream_mux(gr.sizeof_char, [code.block_payload, TAIL_BITS])
         stages = (
-            add_tail,
+            *group_stages(code.block_payload, TAIL_BITS),
             blocks.pack_k_bits_bb(code.inputs),
-            trellis.encoder_bb(state_machine(code), 0),
+            trellis.encoder_bb(state_machine(code), 0, BLOCK_BITS // code.outputs),
             blocks.unpack_k_bits_bb(code.outputs),
         )
         for stage in stages:
             stage.set_max_output_buffer(BIT_BUFFER)
         super().__init__("encoder", *stages)
-        self.connect(blocks.null_source(gr.sizeof_char), (add_tail, 1))
 
 
 class decoder(Chain):
-    """The inverse of `encoder`, a block at a time. Its input must start with a block."""
+    """Undoes an `encoder` of the same `code_rate`. Its input must start with a code block."""
 
     def __init__(self, code_rate: str = "2/3") -> None:
         code = find_code(code_rate)

@@ -1,18 +1,27 @@
-"""A simulated radio path from stock blocks: all that lies between one DAC and the other ADC."""
+"""A simulated radio path: all that lies between one DAC and the other ADC."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from gnuradio import analog, blocks, filter, gr
 
-from ..bindings.native_blocks import pad_end
 from .chain import Composite
+from .stages import Stage
 
 
 class front_end(Composite):
-    """Multipath, clock and carrier offset, noise, gain, DC offset and, if `bits`, a converter.
+    """The streaming form of `phy.channels.Channel`. A finite stream comes out to its very end.
 
-    `snr_db` is per sample, for a unit-power input. `frequency_offset` is in cycles a sample.
+    Parameters:
+        snr_db: The SNR in each sample, for an input of unit power.
+        frequency_offset: The carrier's offset, in cycles a sample.
+        clock_ppm: How much faster the transmitter's clock runs, in parts per million.
+        taps: The multipath's impulse response.
+        gain_db: The gain on the signal and the noise together.
+        dc_offset: A constant that is added after the gain.
+        bits: The resolution of a converter that clips at 1, or 0 for no converter.
+        seed: Chooses the noise.
     """
 
     def __init__(
@@ -30,11 +39,14 @@ class front_end(Composite):
         # Not the stock channel model, whose noise repeats a small pool and biases low BERs.
         self._noise = analog.noise_source_c(analog.GR_GAUSSIAN, 1.0, seed)
         self.set_snr_db(snr_db)
+        response = np.array(taps, np.complex64)
+        if response.ndim != 1 or not len(response):
+            raise ValueError(f"expected a sequence of one or more taps, got {taps!r}")
+        multipath = Stage(lambda items: np.convolve(items, response, "valid"), memory=len(taps) - 1)
         noisy, output = blocks.add_cc(), blocks.add_const_cc(dc_offset)
         self.connect(
             self,
-            pad_end(len(taps) + 16),
-            filter.fir_filter_ccc(1, list(taps)),
+            *multipath.flushed(len(taps) + 16),  # the echoes, and twice the resampler's 8 taps
             filter.mmse_resampler_cc(0.0, 1 + clock_ppm * 1e-6),
             blocks.rotator_cc(2 * math.pi * frequency_offset),
             noisy,

@@ -1,74 +1,85 @@
-"""The eight modulators and their demodulators, from stock blocks."""
+"""The ideal link's modulator and demodulator, which need no synchronisation."""
 
-from typing import Any
+import numpy as np
+from gnuradio import analog, blocks, digital
+from scipy.signal import upfirdn
 
-from gnuradio import analog, blocks, digital, filter, gr
-
-from ..phy.modulations import Modulation
-from ..phy.waveform import Waveform
+from ..phy import pulses
+from ..phy.waveform import ContinuousPhase, Waveform
 from .chain import Chain
+from .stages import Stage, group_stages
+
+_KEPT_BY_CHANNEL = 16  # samples; the stock channel model never gives up its last 8 to 12
+
+
+def _tail_symbols(waveform: Waveform) -> int:
+    """How long the last pulse takes to die away."""
+    return max(1, (len(waveform.transmit_taps) - 1) // waveform.sps)
 
 
 class modulator(Chain):
-    """Bits, one a byte, to Gray-coded samples at unit power."""
+    """Takes bits, one a byte, to samples at unit power. A finite stream keeps its last pulses.
+
+    Parameters:
+        modulation: Its name, in any usual spelling.
+        sps: Samples per symbol, a whole number from 2 to 64.
+        rolloff: The excess bandwidth of the root-raised-cosine pulse. FSK ignores it.
+    """
 
     def __init__(self, modulation: str, sps: int = 8, rolloff: float = 0.25) -> None:
         waveform = Waveform.named(modulation, sps, rolloff)
-        points, taps = waveform.modulation.points, waveform.transmit_taps.tolist()
-        if waveform.modulation.is_fsk:
-            stages = [
-                digital.chunks_to_symbols_bf([point.real for point in points]),
-                filter.interp_fir_filter_fff(waveform.sps, taps),
-                analog.frequency_modulator_fc(1.0),
-            ]
-        else:
-            stages = [
-                blocks.pack_k_bits_bb(waveform.modulation.bits_per_symbol),
-                digital.chunks_to_symbols_bc(points),
-                filter.interp_fir_filter_ccf(waveform.sps, taps),
-            ]
+        sps, taps = waveform.sps, waveform.transmit_taps.astype(np.float32)
+        width, tail = waveform.modulation.bits_per_symbol, _tail_symbols(waveform)
+
+        def interpolate(symbols: np.ndarray) -> np.ndarray:
+            return pulses.interpolate(symbols, taps, sps)[tail * sps :]
+
+        stages = [
+            *(group_stages(width) if width > 1 else []),
+            blocks.pack_k_bits_bb(width),
+            digital.chunks_to_symbols_bc(waveform.modulation.points),
+            *Stage(interpolate, (1, sps), memory=tail).flushed(tail),
+        ]
+        if isinstance(waveform, ContinuousPhase):
+            stages += [blocks.complex_to_real(), analog.frequency_modulator_fc(1.0)]
         super().__init__("modulator", *stages)
 
 
-def slicer_stages(modulation: Modulation) -> list[Any]:
-    """Blocks that take unit-power symbols to hard bits."""
-    constellation = digital.constellation_calcdist(
-        modulation.points, [], 1, 1, digital.constellation.NO_NORMALIZATION
-    )
-    return [
-        digital.constellation_decoder_cb(constellation.base()),
-        blocks.unpack_k_bits_bb(modulation.bits_per_symbol),
-    ]
-
-
 class demodulator(Chain):
-    """The inverse of `modulator` under ideal synchronisation; its first bit is the first sent.
+    """Undoes a `modulator` under ideal synchronisation, from the first bit sent to the last.
 
-    `delay` is the channel's, in samples. The stock channel model's is -3.
+    Parameters:
+        modulation, sps, rolloff: As for the `modulator`.
+        delay: The channel's delay in samples. That of the stock channel model is -3.
     """
 
     def __init__(
         self, modulation: str, sps: int = 8, rolloff: float = 0.25, delay: int = 0
     ) -> None:
         waveform = Waveform.named(modulation, sps, rolloff)
-        is_fsk, lag, taps = waveform.modulation.is_fsk, waveform.detector_lag, waveform.receive_taps
-        first = waveform.first_symbol + len(taps) // 2 + delay + (lag // 2 if is_fsk else 0)
-        if first < 0:
+        sps, taps, offsets = waveform.sps, waveform.receive_taps, waveform.detector_offsets
+        first = waveform.first_symbol + len(taps) // 2 + delay
+        if first + max(offsets) < 0:
             raise ValueError(f"a delay of {delay} samples would cut off the first symbols")
-        # A decimating filter keeps samples 0, lag, 2 lag...: shift the symbols onto those.
-        shift = -first % lag
-        stages = [filter.fir_filter_ccf(lag, [0.0] * shift + taps.tolist())]
-        skipped = (first + shift) // lag
-        if is_fsk:
-            stages += [
-                analog.quadrature_demod_cf(1.0),
-                blocks.skiphead(gr.sizeof_float, skipped),
-                filter.fir_filter_fff(waveform.sps // lag, [1.0]),
-                digital.binary_slicer_fb(),
-            ]
-        else:
-            stages += [
-                blocks.skiphead(gr.sizeof_gr_complex, skipped),
-                *slicer_stages(waveform.modulation),
-            ]
-        super().__init__("demodulator", *stages)
+        skipped = -(-(first + max(offsets)) // sps)
+        # A decimating filter keeps samples 0, sps, 2 sps...: delay the wanted ones onto those.
+        filters = [
+            np.pad(taps, (skipped * sps - first - offset, 0)).astype(np.float32)
+            for offset in offsets
+        ]
+        memory = max(map(len, filters)) // sps + 1  # symbols
+
+        def detect(samples: np.ndarray) -> np.ndarray:
+            kept = slice(memory, len(samples) // sps)
+            return waveform.detect(*(upfirdn(own, samples, down=sps)[kept] for own in filters))
+
+        missing = (skipped - _tail_symbols(waveform)) * sps + (_KEPT_BY_CHANNEL if delay else 0)
+        constellation = digital.constellation_calcdist(
+            waveform.modulation.points, [], 1, 1, digital.constellation.NO_NORMALIZATION
+        )
+        super().__init__(
+            "demodulator",
+            *Stage(detect, (sps, 1), memory * sps, skipped).flushed(missing),
+            digital.constellation_decoder_cb(constellation.base()),
+            blocks.unpack_k_bits_bb(waveform.modulation.bits_per_symbol),
+        )

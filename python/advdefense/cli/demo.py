@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import check_output
-from ..phy.modulations import NAMES
+from ..phy.modulations import PAPER_CLASSES
 from . import options
 from .report import Report
 
@@ -46,14 +46,14 @@ def run(arguments: argparse.Namespace) -> Report:
         "seed": arguments.seed,
     }
     runs: dict[str, list] = {"clean": [], "defended": []}
-    for name in tqdm(NAMES, "demo", leave=False, disable=None):
+    for name in tqdm(PAPER_CLASSES, "demo", leave=False, disable=None):
         runs["defended"].append(run_loopback(name, options.defense_settings(arguments), **settings))
         runs["clean"].append(run_loopback(name, None, **settings))
 
-    modulations: dict[str, dict[str, float]] = {name: {} for name in NAMES}
+    modulations: dict[str, dict[str, float]] = {name: {} for name in PAPER_CLASSES}
     totals: dict[str, Any] = {}
     for state, results in runs.items():
-        for name, result in zip(NAMES, results, strict=True):
+        for name, result in zip(PAPER_CLASSES, results, strict=True):
             modulations[name] |= {
                 f"{state}_accuracy": result.confusion.accuracy,
                 f"{state}_ber": result.ber,
@@ -61,7 +61,8 @@ def run(arguments: argparse.Namespace) -> Report:
             }
         bits = sum(result.bits for result in results)
         totals |= {
-            f"{state}_accuracy": sum(result.confusion.accuracy for result in results) / len(NAMES),
+            f"{state}_accuracy": sum(result.confusion.accuracy for result in results)
+            / len(PAPER_CLASSES),
             f"{state}_ber": sum(result.errors for result in results) / bits,
             f"{state}_bits": bits,
         }

@@ -4,7 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from ..phy.modulations import NAMES
+from ..phy.modulations import MODULATIONS, PAPER_CLASSES
 from ..pretrained import SURROGATES
 from . import options
 from .report import Report
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.output.suffix != ".npz":
         raise ValueError(f"a generator's file ends in .npz, and {arguments.output} does not")
     link = LinkSettings(
-        tuple(name for name in NAMES if name in (arguments.modulation or NAMES)),
+        tuple(name for name in MODULATIONS if name in (arguments.modulation or PAPER_CLASSES)),
         arguments.sps,
         (min(arguments.rolloff), max(arguments.rolloff)),
         arguments.link_cost_db,

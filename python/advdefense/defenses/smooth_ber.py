@@ -35,17 +35,16 @@ class SmoothBer:
         return slope[:, receiver.margin : -receiver.margin]
 
     def uncoded_ber(self, receiver: BlockReceiver, rows: torch.Tensor) -> torch.Tensor:
-        modulation = receiver.modulation
-        points = torch.tensor(modulation.points, dtype=torch.complex128)
-        sent = points[pack(receiver.sent_bits, modulation.bits_per_symbol)][..., None]
-        spacing = (points[1:] - points[0]).abs().min()
+        waveform, modulation = receiver.waveform, receiver.modulation
+        values = pack(receiver.sent_bits, modulation.bits_per_symbol)
+        sent = torch.from_numpy(np.array(modulation.points)[values])
         # Under Gray coding, the step to a nearest neighbour flips one bit.
-        is_neighbour = ((points - sent).abs() - spacing).abs() < 1e-6
-        moved = ((receiver.symbols(rows)[..., None] - sent) * (points - sent).conj()).real / spacing
-        # The FSK detector multiplies two samples, and both bring their noise.
-        share = (1 + modulation.is_fsk) * np.sum(receiver.waveform.receive_taps**2)
+        steps, is_neighbour = (torch.from_numpy(table[values]) for table in modulation.neighbours)
+        moved = ((receiver.symbols(rows) - sent)[..., None] * steps.sgn().conj()).real
+        # Each sample that the detector reads brings its own noise.
+        share = len(waveform.detector_offsets) * np.sum(waveform.receive_taps**2)
         deviation = math.sqrt(self._noise_power * share) / receiver.gain.abs()[:, None, None]
-        crossing = torch.special.erfc((spacing / 2 - moved) / deviation) / 2
+        crossing = torch.special.erfc((steps.abs() / 2 - moved) / deviation) / 2
         return (crossing * is_neighbour).sum(2).mean(1) / modulation.bits_per_symbol
 
     def coded_ber(self, receiver: BlockReceiver, rows: torch.Tensor) -> torch.Tensor:

@@ -6,7 +6,7 @@ import torch
 from ..intruders.classifier import Classifier
 from ..intruders.confusion import Confusion
 from ..phy.conditions import Conditions, transmitted_windows
-from ..phy.modulations import NAMES
+from ..phy.modulations import PAPER_CLASSES
 
 # Tests draw from a seed sequence of two words, and training from one, so they never coincide.
 _TEST_STREAM = 0x7E57
@@ -20,7 +20,7 @@ def held_out_generators(seed: int = 0) -> tuple[np.random.Generator, torch.Gener
 
 def confusion_of(classifier: Classifier, heard: torch.Tensor, labels: torch.Tensor) -> Confusion:
     called = classifier.probabilities(heard).argmax(1)
-    return Confusion(NAMES, classifier.card.classes).add(labels.numpy(), called)
+    return Confusion(PAPER_CLASSES, classifier.card.classes).add(labels.numpy(), called)
 
 
 def clean_confusion(
@@ -30,7 +30,7 @@ def clean_confusion(
     signal_rng, channel_rng = held_out_generators()
     window = classifier.card.window
     windows, labels = transmitted_windows(conditions, per_class, signal_rng, window=window)
-    known = torch.from_numpy(np.isin(np.array(NAMES)[labels], classifier.card.classes))
+    known = torch.from_numpy(np.isin(np.array(PAPER_CLASSES)[labels], classifier.card.classes))
     return confusion_of(classifier, conditions.receive(windows[known], channel_rng), labels[known])
 
 

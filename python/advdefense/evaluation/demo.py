@@ -18,7 +18,7 @@ from ..flowgraphs.loopback import Loopback
 from ..flowgraphs.offline import play, run_chain
 from ..intruders.confusion import Confusion
 from ..phy import modem
-from ..phy.modulations import NAMES
+from ..phy.modulations import PAPER_CLASSES
 from ..phy.waveform import Waveform
 from .link_cost import sent_frames, synchronised_ber
 from .plots import CLEAN_COLOUR, DEFENDED_COLOUR, draw_confusion
@@ -75,16 +75,16 @@ def _total(confusions: list[Confusion]) -> Confusion:
 
 
 def save_picture(clean: list[Run], defended: list[Run], title: str, path: Path) -> None:
-    """Constellations, spectra and confusion matrices. The runs follow the order of `NAMES`."""
+    """Constellations, spectra and confusion matrices. The runs follow `PAPER_CLASSES`."""
     figure = Figure(figsize=(15, 10.5), layout="constrained")
     figure.suptitle(title, parse_math=False)
     signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(1.25, 1))[:, 0]
-    grid = signals.subplots(3, len(NAMES), sharex="row", sharey="row")
+    grid = signals.subplots(3, len(PAPER_CLASSES), sharex="row", sharey="row")
     states = (("defence off", clean, CLEAN_COLOUR), ("defence on", defended, DEFENDED_COLOUR))
     for row, ((state, runs, colour), axes) in enumerate(
         zip(states, matrices.subplots(1, 2), strict=True)
     ):
-        for column, (name, run) in enumerate(zip(NAMES, runs, strict=True)):
+        for column, (name, run) in enumerate(zip(PAPER_CLASSES, runs, strict=True)):
             waveform = Waveform.named(name)
             filtered = modem.receive_filter(run.transmitted[:16384], waveform)
             symbols = filtered[waveform.first_symbol : -80 : waveform.sps]

@@ -21,6 +21,12 @@ class Link:
     code_rate: str = "2/3"
     key_file: Path | None = None  # makes it a keyed link, whose receiver ignores `modulation`
 
+    def __post_init__(self) -> None:
+        if self.waveform.sps % 2:  # its equaliser has two taps a symbol
+            raise ValueError(
+                f"the framed link needs an even number of samples per symbol, got {self.sps}"
+            )
+
     @property
     def waveform(self) -> Waveform:
         return Waveform.named(self.modulation, self.sps, self.rolloff)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from . import channels, modem
-from .modulations import MODULATIONS, Modulation
+from .modulations import MODULATIONS, PAPER_CLASSES, Modulation
 from .waveform import Waveform
 
 WINDOW = 128  # samples
@@ -68,10 +68,10 @@ def transmitted_windows(
     streams = -(-per_class // _WINDOWS_PER_STREAM)
     count = min(per_class, _WINDOWS_PER_STREAM)
     classes = []
-    for modulation in MODULATIONS.values():
+    for name in PAPER_CLASSES:
         cuts = []
         for _ in range(streams):
-            waveform = conditions.draw_waveform(modulation, rng)
+            waveform = conditions.draw_waveform(MODULATIONS[name], rng)
             stream = modem.random_signal(waveform, (1, (count + 2) * window), rng)[0]
             if transmit:
                 stream = transmit(stream, waveform)
@@ -79,7 +79,7 @@ def transmitted_windows(
                 stream = _advance(stream, rng.uniform(window / 2, 3 * window / 2))
             cuts.append(stream[: count * window].reshape(count, window))
         classes.append(np.concatenate(cuts)[:per_class])
-    labels = torch.arange(len(MODULATIONS)).repeat_interleave(per_class)
+    labels = torch.arange(len(classes)).repeat_interleave(per_class)
     return torch.from_numpy(np.concatenate(classes)), labels
 
 

@@ -32,12 +32,7 @@ def modulate(bits: np.ndarray, waveform: Waveform) -> np.ndarray:
 
 
 def shape(symbols: np.ndarray, waveform: Waveform) -> np.ndarray:
-    """Symbols to `sps` samples each. Like the stock filters, it keeps back the pulses' tails."""
-    length = symbols.shape[-1] * waveform.sps
-    if waveform.modulation.is_fsk:
-        frequency = upfirdn(waveform.transmit_taps, symbols.real, waveform.sps)[..., :length]
-        return np.exp(1j * np.cumsum(frequency, -1)).astype(np.complex64)
-    return upfirdn(waveform.transmit_taps.astype(np.float32), symbols, waveform.sps)[..., :length]
+    return waveform.shape(symbols)
 
 
 def receive_filter(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
@@ -49,16 +44,13 @@ def receive_filter(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
 
 def detect(filtered: np.ndarray, waveform: Waveform, centres: np.ndarray) -> np.ndarray:
     """Soft symbols at the sample indices `centres`. For FSK the real part has the bit's sign."""
-    if not waveform.modulation.is_fsk:
-        return filtered[..., centres]
-    late = centres + waveform.detector_lag // 2
-    early = np.maximum(late - waveform.detector_lag, 0)
-    return -1j * filtered[..., late] * filtered[..., early].conj()
+    instants = (np.maximum(centres + offset, 0) for offset in waveform.detector_offsets)
+    return waveform.detect(*(filtered[..., at] for at in instants))
 
 
 def demodulate(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
     """Hard bits, under ideal synchronisation, of every symbol that lies wholly in `samples`."""
-    end = samples.shape[-1] - (SPAN // 2 + waveform.modulation.is_fsk) * waveform.sps
+    end = samples.shape[-1] - SPAN // 2 * waveform.sps - max(waveform.detector_offsets)
     centres = np.arange(waveform.first_symbol, end, waveform.sps)
     symbols = detect(receive_filter(samples, waveform), waveform, centres)
     return slice_symbols(symbols, waveform.modulation)

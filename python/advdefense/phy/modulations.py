@@ -1,22 +1,34 @@
-"""The eight modulations: their names, Gray maps and modulation indices."""
+"""The modulations that we can send. A new one is one entry in `MODULATIONS`."""
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+# The classes of Hameed, György and Gündüz, in the order of the shipped networks' outputs.
+PAPER_CLASSES = ("GFSK", "CPFSK", "8PSK", "BPSK", "QPSK", "PAM4", "QAM16", "QAM64")
+NAMES = PAPER_CLASSES
 
 
 @dataclass(frozen=True)
 class Modulation:
-    """A unit-power alphabet. `points[v]` is sent for the bit group of value v, first bit highest.
+    """An alphabet of symbols at unit power.
 
-    For FSK the points are the signs of the frequency deviation.
+    Parameters:
+        name: Our spelling. Its number may also stand at the other end, as in 16QAM.
+        points: `points[v]` is sent for the group of bits whose value is v, first bit highest.
+            For FSK the points are the frequency deviations, in units of h / 2 cycles a symbol.
+        fsk_index: The modulation index h, or 0 for a linear modulation.
+        gaussian_bt: The bandwidth-time product of FSK's Gaussian filter, or 0 for no filter.
+        aliases: Other names that mean the same.
     """
 
     name: str
     points: tuple[complex, ...]
-    fsk_index: float = 0.0  # h: the phase advances by pi * h in a symbol
-    gaussian_bt: float = 0.0  # 0 for a rectangular frequency pulse
+    fsk_index: float = 0.0
+    gaussian_bt: float = 0.0
+    aliases: tuple[str, ...] = ()
 
     @property
     def bits_per_symbol(self) -> int:
@@ -25,6 +37,16 @@ class Modulation:
     @property
     def is_fsk(self) -> bool:
         return self.fsk_index > 0
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each point, the steps to its four nearest, and which of those noise is apt to take.
+
+        Those are the steps shorter than a square grid's diagonal, which crosses two boundaries.
+        """
+        steps = np.array(self.points) - np.array(self.points)[:, None]
+        steps = np.take_along_axis(steps, np.abs(steps).argsort(1)[:, 1:5], 1)
+        return steps, np.abs(steps) < 1.4 * np.abs(steps).min()
 
 
 def _gray_order(values: np.ndarray) -> np.ndarray:
@@ -53,27 +75,25 @@ MODULATIONS = {
         Modulation("GFSK", _ANTIPODAL, fsk_index=1.0, gaussian_bt=0.35),
         Modulation("CPFSK", _ANTIPODAL, fsk_index=0.5),
         Modulation("8PSK", _unit_power(_gray_order(np.exp(2j * np.pi * np.arange(8) / 8)))),
-        Modulation("BPSK", _ANTIPODAL),
-        Modulation("QPSK", _square_qam(2)),
+        Modulation("BPSK", _ANTIPODAL, aliases=("2PSK",)),
+        Modulation("QPSK", _square_qam(2), aliases=("4PSK", "4QAM")),
         Modulation("PAM4", _unit_power(_levels(4))),
         Modulation("QAM16", _square_qam(4)),
         Modulation("QAM64", _square_qam(8)),
     )
 }
-NAMES = tuple(MODULATIONS)
+
+
+def _spelling(name: str) -> str:
+    """The name in capitals, with no separators and with its number last."""
+    return re.sub(r"^(\d+)(\D+)$", r"\2\1", re.sub(r"[\s_-]", "", name.upper()))
+
 
 _SPELLINGS = {
-    "PSK8": "8PSK",
-    "2PSK": "BPSK",
-    "PSK2": "BPSK",
-    "4PSK": "QPSK",
-    "PSK4": "QPSK",
-    "4QAM": "QPSK",
-    "QAM4": "QPSK",
-    "4PAM": "PAM4",
-    "16QAM": "QAM16",
-    "64QAM": "QAM64",
-} | {name: name for name in NAMES}
+    _spelling(alias): name
+    for name, modulation in MODULATIONS.items()
+    for alias in (name, *modulation.aliases)
+}
 
 
 def canonical_name(name: str) -> str:
@@ -82,11 +102,11 @@ def canonical_name(name: str) -> str:
     >>> canonical_name("16-qam"), canonical_name("AM-DSB")
     ('QAM16', 'AM-DSB')
     """
-    return _SPELLINGS.get(re.sub(r"[\s_-]", "", name.upper()), name.strip())
+    return _SPELLINGS.get(_spelling(name), name.strip())
 
 
 def find_modulation(name: str) -> Modulation:
     """The modulation called `name`, in any case and usual spelling."""
     if not isinstance(name, str) or canonical_name(name) not in MODULATIONS:
-        raise ValueError(f"unknown modulation {name!r}; expected one of {', '.join(NAMES)}")
+        raise ValueError(f"unknown modulation {name!r}; expected one of {', '.join(MODULATIONS)}")
     return MODULATIONS[canonical_name(name)]

@@ -11,6 +11,13 @@ def symbol_times(sps: int, span: int = SPAN) -> np.ndarray:
     return np.arange(span * sps + 1) / sps - span / 2
 
 
+def interpolate(symbols: np.ndarray, taps: np.ndarray, sps: int) -> np.ndarray:
+    """The sum of one pulse of `taps` for each symbol on the last axis, less the last tails."""
+    from scipy.signal import upfirdn  # slow to load, and the command's help needs this module
+
+    return upfirdn(taps, symbols, sps)[..., : symbols.shape[-1] * sps]
+
+
 def root_raised_cosine(times: np.ndarray, rolloff: float) -> np.ndarray:
     """The unit-energy root-raised-cosine pulse, in a form that has no singular points."""
     quarter = np.pi / 4

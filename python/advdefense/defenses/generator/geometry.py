@@ -1,10 +1,12 @@
 """The generator's fixed parts: what it sees, the pulses that it weights, and their limits."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from ...phy import pulses
 from ...phy.modulations import Modulation
-from ...phy.waveform import Waveform
+from ...phy.waveform import ContinuousPhase, Waveform
 
 CONTEXT = 8  # symbols on each side, seen at two samples a symbol
 INPUTS = 2 * (4 * CONTEXT + 1)  # real parts, then imaginary parts
@@ -13,36 +15,42 @@ PULSE_SPAN = 32  # symbols
 
 _EDGE_MARGIN = 0.03  # cycles a symbol that the window spreads the hidden pulse's spectrum
 _FSK_CUTOFF = 0.65  # cycles a symbol
-_HIDDEN_LIMIT, _FSK_LIMIT = 2.0, 1.0
-# Along and across a symbol's own direction. At strength 1 no weight within these limits carries
-# a symbol over a decision boundary, so the perturbation cannot make an error floor.
-_VISIBLE_LIMITS = {
-    "BPSK": (0.7, 1.2),
-    "QPSK": (0.46, 0.46),
-    "8PSK": (0.4, 0.2),
-    "PAM4": (0.35, 1.0),
-    "QAM16": (0.18, 0.18),
-    "QAM64": (0.06, 0.06),
+# The bounds on each pulse's weight, along and across a symbol's own direction. Within those of the
+# visible pulse, no weight at strength 1 carries a symbol over a decision boundary, so the
+# perturbation cannot make an error floor. Stored generators were trained for these very values.
+_LIMITS = {
+    "GFSK": (1.0, 1.0, 1.0, 1.0),
+    "CPFSK": (1.0, 1.0, 1.0, 1.0),
+    "BPSK": (0.7, 1.2, 2.0, 2.0),
+    "QPSK": (0.46, 0.46, 2.0, 2.0),
+    "8PSK": (0.4, 0.2, 2.0, 2.0),
+    "PAM4": (0.35, 1.0, 2.0, 2.0),
+    "QAM16": (0.18, 0.18, 2.0, 2.0),
+    "QAM64": (0.06, 0.06, 2.0, 2.0),
 }
 
 
 def output_limits(modulation: Modulation) -> np.ndarray:
     """The bound on each of the network's outputs."""
-    if modulation.is_fsk:
-        return np.full(OUTPUTS, _FSK_LIMIT, np.float32)
-    return np.array([*_VISIBLE_LIMITS[modulation.name], _HIDDEN_LIMIT, _HIDDEN_LIMIT], np.float32)
+    if modulation.name not in _LIMITS:
+        raise ValueError(f"the generator covers {', '.join(_LIMITS)}, not {modulation.name}")
+    return np.array(_LIMITS[modulation.name], np.float32)
 
 
+@singledispatch
 def pulse_pair(waveform: Waveform, times: np.ndarray) -> np.ndarray:
     """The two pulses at `times`, in symbols from the symbol's centre: `(2, *times.shape)`.
 
-    For FSK they are one low-pass pulse on the symbol and one between symbols. Otherwise the first
-    is the modulator's own pulse, and the second is hidden from the receiver.
+    The first is the modulator's own pulse, and the second is hidden from the receiver.
     """
-    if waveform.modulation.is_fsk:
-        return np.stack([pulses.low_pass(times - late, _FSK_CUTOFF) / 2 for late in (0, 0.5)])
     visible = pulses.root_raised_cosine(times, waveform.rolloff) * (abs(times) <= pulses.SPAN / 2)
     return np.stack([visible, _hidden_pulse(times, waveform.rolloff)])
+
+
+@pulse_pair.register
+def _low_pass_pair(waveform: ContinuousPhase, times: np.ndarray) -> np.ndarray:
+    """One low-pass pulse on the symbol, and one between symbols."""
+    return np.stack([pulses.low_pass(times - late, _FSK_CUTOFF) / 2 for late in (0, 0.5)])
 
 
 def _hidden_pulse(times: np.ndarray, rolloff: float) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, singledispatch
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 
 from ...phy import modem
 from ...phy.modulations import Modulation
-from ...phy.waveform import Waveform
+from ...phy.waveform import ContinuousPhase, Waveform
 from .geometry import CONTEXT
 from .network import periodic_signal, receive_filter
 
@@ -23,6 +23,7 @@ _RICE_FLOOR = 0.3  # makes the FSK estimate match exp(-Eb / 2 N0) / 2 for orthog
 _LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, over the clean values
 # By which the estimate falls under the cost that is measured in a flowgraph.
 _SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
+_TIMING_LINE_KEPT, _LINEAR_PEAK_RISE_DB, _FSK_PEAK_RISE_DB = 0.5, 1.4, 3.35
 _BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
 
 _Reception = tuple[torch.Tensor, float | torch.Tensor]  # symbols, and the noise's RMS
@@ -41,32 +42,41 @@ def extra_snr_db(
 ) -> torch.Tensor:
     """The link cost in dB, linearised around a cost of `at_db`."""
     noise = _threshold_noise(waveform.modulation, waveform.sps) * 10 ** (-at_db / 20)
-    ber = _raw_ber(signal.filtered, bits, waveform, noise)
+    ber = _raw_ber(waveform, signal.filtered, bits, noise)
     shortfall = _SHORTFALL_DB.get(waveform.modulation.name, 0.0)
     return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE + shortfall
 
 
-def timing_line(signal: Period, clean: Period, waveform: Waveform) -> torch.Tensor:
-    """The symbol-rate line of the squared filter output, which stock timing loops lock to.
+@singledispatch
+def receiver_damage(
+    waveform: Waveform, signal: Period, clean: Period
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """What the perturbation does to amplifiers and stock receivers, beyond the link cost.
 
-    It is complex, and 1 for the clean signal.
+    It gives a penalty, and by how much the timing line falls short of the part that must be kept.
+    That line, at the symbol rate in the filter's squared output, is what timing loops lock to.
     """
     phase = torch.arange(signal.sent.shape[1], device=signal.sent.device) / waveform.sps
     change = signal.filtered.abs().square() - clean.filtered.abs().square()
-    # A raised-cosine signal's own line is rolloff / 8.
-    return 1 + (change * torch.exp(-2j * math.pi * phase)).mean() / (waveform.rolloff / 8)
+    # The clean signal's own line is rolloff / 8 on average, so this is 1 for it.
+    line = 1 + (change * torch.exp(-2j * math.pi * phase)).mean() / (waveform.rolloff / 8)
+    penalty = _peak_penalty(signal, clean, _LINEAR_PEAK_RISE_DB) + line.imag.square()
+    return penalty, _TIMING_LINE_KEPT - line.real
 
 
-def peak_excess(signal: Period, clean: Period, rise_db: float) -> torch.Tensor:
-    """The mean power above a ceiling, which is `rise_db` over the clean 99.9th percentile."""
+def _peak_penalty(signal: Period, clean: Period, rise_db: float) -> torch.Tensor:
+    """For the mean power above a ceiling, which is `rise_db` over the clean 99.9th percentile."""
     ceiling = torch.quantile(clean.sent.abs().square(), 0.999) * 10 ** (rise_db / 10)
-    return (signal.sent.abs().square() / ceiling - 1).relu().mean()
+    return 300 * (signal.sent.abs().square() / ceiling - 1).relu().mean()
 
 
-def discriminator_damage(signal: Period, clean: Period, waveform: Waveform) -> torch.Tensor:
-    """What FSK's perturbation does to a plain discriminator, such as the stock gfsk_demod.
+@receiver_damage.register
+def _discriminator_damage(
+    waveform: ContinuousPhase, signal: Period, clean: Period
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """A plain discriminator, such as the stock gfsk_demod, uses no timing line.
 
-    That needs an envelope clear of zero, an open eye, and zero crossings that stay in place.
+    It needs an envelope clear of zero, an open eye, and zero crossings that stay in place.
     """
     sps = waveform.sps
     nominal = math.pi * waveform.modulation.fsk_index / sps  # radians a sample
@@ -81,19 +91,19 @@ def discriminator_damage(signal: Period, clean: Period, waveform: Waveform) -> t
     centres = before[:, ::sps]
     closure = (_EYE_KEPT * centres.abs() - after[:, ::sps] * centres.sign()).relu().mean()
     lateness = (after * (before.roll(-sps, 1) - before.roll(sps, 1)))[:, ::sps].mean()
-    return 100 * dips + excursions + 10 * closure + 5 * lateness.square()
+    penalty = 100 * dips + excursions + 10 * closure + 5 * lateness.square()
+    return penalty + _peak_penalty(signal, clean, _FSK_PEAK_RISE_DB), torch.zeros_like(penalty)
 
 
+@singledispatch
 def _raw_ber(
-    filtered: torch.Tensor, bits: np.ndarray, waveform: Waveform, noise: float
+    waveform: Waveform, filtered: torch.Tensor, bits: np.ndarray, noise: float
 ) -> torch.Tensor:
     """The expected BER before decoding, with noise of this RMS after the receive filter."""
     sent = torch.from_numpy(modem.map_bits(bits, waveform.modulation)).to(filtered.device)
-    if waveform.modulation.is_fsk:
-        return _fsk_ber(filtered, sent.real, waveform, noise)
     # An equaliser lowers the squared error, and can turn a harmless perturbation into a harmful
     # one as it does so. So the worst of the receivers with and without one counts.
-    values = torch.from_numpy(modem.pack(bits, waveform.modulation.bits_per_symbol))
+    values = modem.pack(bits, waveform.modulation.bits_per_symbol)
     receivers: list[_Reception] = [(filtered[:, :: waveform.sps], noise)]
     receivers += _equalised(filtered, sent, waveform, noise)
 
@@ -108,12 +118,13 @@ def _raw_ber(
 def _linear_ber(
     symbols: torch.Tensor,
     sent: torch.Tensor,
-    values: torch.Tensor,
+    values: np.ndarray,
     modulation: Modulation,
     noise: float | torch.Tensor,
 ) -> torch.Tensor:
     gain = (symbols * sent.conj()).real.mean() / sent.abs().square().mean()
-    steps, is_neighbour = (table[values].to(sent.device) for table in _neighbours(modulation))
+    steps, is_neighbour = (torch.from_numpy(table[values]) for table in modulation.neighbours)
+    steps, is_neighbour = steps.to(sent), is_neighbour.to(sent.device)
     toward = ((symbols - gain * sent)[..., None] * steps.sgn().conj()).real
     crossings = torch.erfc((gain * steps.abs() / 2 - toward) / noise) / 2 * is_neighbour
     return crossings.sum(-1).mean() / modulation.bits_per_symbol
@@ -140,10 +151,12 @@ def _equalised(
         yield (taps @ weights).reshape(sent.shape), rms
 
 
+@_raw_ber.register
 def _fsk_ber(
-    filtered: torch.Tensor, signs: torch.Tensor, waveform: Waveform, noise: float
+    waveform: ContinuousPhase, filtered: torch.Tensor, bits: np.ndarray, noise: float
 ) -> torch.Tensor:
     """The detector picks the larger of two envelopes, which are taken to be Gaussian."""
+    signs = torch.from_numpy(modem.map_bits(bits, waveform.modulation)).real.to(filtered.device)
     lag, sps = waveform.detector_lag, waveform.sps
     late = filtered.roll(-(lag // 2), 1)
     late, early = late[:, ::sps], late.roll(lag, 1)[:, ::sps]
@@ -164,17 +177,8 @@ def _noise_correlation(waveform: Waveform, lags: np.ndarray) -> np.ndarray:
 
 
 @lru_cache
-def _neighbours(modulation: Modulation) -> tuple[torch.Tensor, torch.Tensor]:
-    """For each point, the steps to its four nearest, and which of those share a boundary."""
-    points = torch.tensor(modulation.points)
-    steps = points - points[:, None]
-    steps = steps.gather(1, steps.abs().argsort(1)[:, 1:5])
-    return steps, steps.abs() < 1.01 * steps.abs().min()
-
-
-@lru_cache
 def _threshold_noise(modulation: Modulation, sps: int) -> float:
     waveform = Waveform(modulation, sps)
     bits = np.random.default_rng(0).integers(0, 2, (1, 4096 * modulation.bits_per_symbol))
     filtered = receive_filter(periodic_signal(bits, waveform)[None], [waveform])[0]
-    return brentq(lambda rms: float(_raw_ber(filtered, bits, waveform, rms)) - _RAW_BER, 0.01, 2)
+    return brentq(lambda rms: float(_raw_ber(waveform, filtered, bits, rms)) - _RAW_BER, 0.01, 2)

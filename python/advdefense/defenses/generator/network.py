@@ -22,10 +22,10 @@ def periodic_signal(bits: np.ndarray, waveform: Waveform) -> torch.Tensor:
     samples = modem.modulate(np.pad(bits, ((0, 0), (margin, margin)), "wrap"), waveform)
     start = waveform.first_symbol + pulses.SPAN * waveform.sps
     period = samples[:, start : start + length]
-    if waveform.modulation.is_fsk:  # a slight frequency offset closes the phase on itself
-        gap = np.angle(samples[:, [start + length]] / period[:, :1])
-        period = period * np.exp(-1j * gap * np.arange(length) / length).astype(np.complex64)
-    return torch.from_numpy(period)
+    # FSK's phase need not come back to where it began. A slight frequency offset closes the gap.
+    gap = np.angle(samples[:, [start + length]] * period[:, :1].conj())
+    closing = np.exp(-1j * gap * np.arange(length) / length).astype(np.complex64)
+    return torch.from_numpy(period * closing)
 
 
 def _responses(taps: Sequence[np.ndarray], like: torch.Tensor) -> torch.Tensor:

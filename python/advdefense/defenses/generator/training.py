@@ -10,10 +10,11 @@ from ...intruders.classifier import Classifier
 from ...optimisation import Schedule, optimise
 from ...phy import channels
 from ...phy.conditions import FIELD, WINDOW
-from ...phy.modulations import MODULATIONS, NAMES
+from ...phy.modulations import MODULATIONS, PAPER_CLASSES
 from ...phy.waveform import Waveform
 from . import link_penalties
 from .adversary import Adversary
+from .geometry import output_limits
 from .link_penalties import Period
 from .network import GeneratorNetwork, periodic_signal, receive_filter
 from .weights import GeneratorWeights
@@ -25,15 +26,13 @@ _SURROGATES_A_STEP = 4
 _INTRUDER_SNR_DB = (12, 30)
 _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
 _OTHER_GFSK_INDICES = (0.25, 0.35, 0.5, 0.7)
-_TIMING_LINE_KEPT = 0.5
-_PEAK_RISE_DB = {False: 1.4, True: 3.35}  # by whether it is FSK
 _DUAL_RATE = 0.02
 _ALONG_WEIGHT, _ADVERSARY_WEIGHT = 20.0, 0.2
 
 
 @dataclass(frozen=True)
 class LinkSettings:
-    modulations: tuple[str, ...] = NAMES
+    modulations: tuple[str, ...] = PAPER_CLASSES
     sps: int = 8
     rolloff: tuple[float, float] = FIELD.rolloff
     cost_db: float = 1.8  # under ideal synchronisation
@@ -47,10 +46,13 @@ def train_generator(
     command: str = "",
     device: str = "cpu",
 ) -> GeneratorWeights:
-    if link.sps < 4 or not surrogates:
+    if link.sps < 4 or link.sps % 2 or not surrogates:
         raise ValueError(
-            "the generator needs 4 or more samples per symbol, and a surrogate for them"
+            "the generator needs 4 or more samples per symbol, an even number, "
+            "and a surrogate for them"
         )
+    for name in link.modulations:
+        output_limits(MODULATIONS[name])  # refuses what it cannot cover
     for rolloff in link.rolloff:
         Waveform.named(link.decoy, link.sps, rolloff)
     for surrogate in surrogates:
@@ -164,17 +166,10 @@ class _Trainer(torch.nn.Module):
         afters = map(Period, sent, receive_filter(sent, waveforms))
         excesses, fixed = [], []
         for before, after, own_bits, waveform in zip(befores, afters, bits, waveforms, strict=True):
-            is_fsk, allowed = waveform.modulation.is_fsk, self.link.cost_db
-            cost = link_penalties.extra_snr_db(after, own_bits, waveform, allowed)
-            fixed.append(300 * link_penalties.peak_excess(after, before, _PEAK_RISE_DB[is_fsk]))
-            if is_fsk:
-                lost_line = torch.zeros_like(cost)
-                fixed.append(link_penalties.discriminator_damage(after, before, waveform))
-            else:
-                line = link_penalties.timing_line(after, before, waveform)
-                lost_line = _TIMING_LINE_KEPT - line.real
-                fixed.append(line.imag.square())
-            excesses.append(torch.stack([cost - allowed, lost_line]))
+            cost = link_penalties.extra_snr_db(after, own_bits, waveform, self.link.cost_db)
+            damage, lost_line = link_penalties.receiver_damage(waveform, after, before)
+            fixed.append(damage)
+            excesses.append(torch.stack([cost - self.link.cost_db, lost_line]))
         excess = torch.stack(excesses)
         penalty = (self.prices.clone() * excess + 0.3 * excess.relu().square()).sum()
         # The budget binds our own waveforms; another index must not buy them slack.

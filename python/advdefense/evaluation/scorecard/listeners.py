@@ -17,7 +17,7 @@ from ...intruders.training import train_classifier
 from ...optimisation import Schedule
 from ...phy import channels
 from ...phy.conditions import WINDOW, Conditions
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from ..studies.runner import Row
 from .entries import STREAM, Entry, link_conditions
 
@@ -43,7 +43,9 @@ class Listener:
         probabilities = self.probabilities(windows.reshape(-1, self.window))
         return np.log(probabilities + 1e-12).reshape(len(streams), -1, len(self.classes))
 
-    def score(self, evidence: np.ndarray, labels: np.ndarray, truths: Sequence[str] = NAMES) -> Row:
+    def score(
+        self, evidence: np.ndarray, labels: np.ndarray, truths: Sequence[str] = PAPER_CLASSES
+    ) -> Row:
         """Accuracy on the classes that it has. `labels` are the streams' indices into `truths`."""
         known = np.isin(np.array(truths)[labels], self.classes)
         called = evidence[known].argmax(2)
@@ -88,7 +90,9 @@ def fitted_on_clean(sps: int, streams: int) -> tuple[Listener, Listener]:
     """The two intruders on features, fitted on clean traffic that nothing else uses."""
     conditions = link_conditions(sps)
     traffic = Entry("none").traffic(conditions, streams, np.random.default_rng(0xF17))
-    return cumulant_trees(*traffic, NAMES, conditions), synchronising(*traffic, NAMES, conditions)
+    return cumulant_trees(*traffic, PAPER_CLASSES, conditions), synchronising(
+        *traffic, PAPER_CLASSES, conditions
+    )
 
 
 def retrain(
@@ -97,14 +101,16 @@ def retrain(
     labels: torch.Tensor,
     conditions: Conditions,
     steps: int,
-    classes: Sequence[str] = NAMES,
+    classes: Sequence[str] = PAPER_CLASSES,
 ) -> Classifier:
     """A shipped model after more training on these streams, whose labels index `classes`."""
     words = start.card.command.split()
-    network = build_network(words[words.index("--architecture") + 1], len(NAMES), conditions.sps)
+    network = build_network(
+        words[words.index("--architecture") + 1], len(PAPER_CLASSES), conditions.sps
+    )
     network.load_state_dict(start.network.state_dict())
     rng = torch.Generator().manual_seed(0)
-    targets = torch.tensor([NAMES.index(name) for name in classes])[labels]
+    targets = torch.tensor([PAPER_CLASSES.index(name) for name in classes])[labels]
 
     def pool() -> tuple[torch.Tensor, torch.Tensor]:
         return channels.random_windows(streams, 32, WINDOW, rng), targets.repeat_interleave(32)
@@ -112,4 +118,4 @@ def retrain(
     train_classifier(
         network, pool, conditions, Schedule(steps, 0, label=f"retraining {start.name}")
     )
-    return Classifier(start.name, network, Card(NAMES, sps=conditions.sps))
+    return Classifier(start.name, network, Card(PAPER_CLASSES, sps=conditions.sps))

@@ -7,7 +7,7 @@ from ...defenses import METHODS
 from ...defenses.generator.weights import GeneratorWeights
 from ...defenses.keyed.mask import LINEAR
 from ...phy.conditions import FIELD
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from ..studies.runner import Point, Run
 from .costs import IDEAL, KEYED, CostPoint
 from .entries import Entry
@@ -30,7 +30,7 @@ class Plan:
         for path in self.generators:
             weights = GeneratorWeights.load(path)
             if (
-                weights.modulations != NAMES
+                weights.modulations != PAPER_CLASSES
                 or (weights.rolloffs[0], weights.rolloffs[-1]) != FIELD.rolloff
             ):
                 raise ValueError(
@@ -82,6 +82,6 @@ class Plan:
         return [
             CostPoint(entry, name, 100_000 if run.quick else bits * run.scale)
             for entry, bits in budgets.items()
-            for name in (["QAM16"] if run.quick else LINEAR if entry == KEYED else NAMES)
+            for name in (["QAM16"] if run.quick else LINEAR if entry == KEYED else PAPER_CLASSES)
             if not (run.quick and entry in sweep)
         ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import mean
 from typing import Any
 
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from ..accuracy import works_when_clean
 from ..studies.runner import Row
 from .keyed_privacy import LENGTHS, SNR_DB
@@ -151,7 +151,7 @@ def _privacy_table(data: dict[str, Any], sps: int) -> Table:
         key=lambda row: _GROUP_ORDER.index(row["group"]),
     ):
         name = clean["intruder"] + (
-            f" ({clean['classes']} classes)" if clean["classes"] < len(NAMES) else ""
+            f" ({clean['classes']} classes)" if clean["classes"] < len(PAPER_CLASSES) else ""
         )
         defended = [cells[clean["intruder"], defense] for defense in defenses]
         texts = [
@@ -173,7 +173,7 @@ def _privacy_table(data: dict[str, Any], sps: int) -> Table:
 
 def _cost_table(data: dict[str, Any], title: str, key: str, only: tuple[str, ...] = ()) -> Table:
     modulations = [
-        name for name in NAMES if any(row["modulation"] == name for row in data["costs"])
+        name for name in PAPER_CLASSES if any(row["modulation"] == name for row in data["costs"])
     ]
     cells: dict[str, dict[str, str]] = {}
     for row in data["costs"]:

@@ -15,7 +15,7 @@ from ...intruders.fast_paper_cnn import FastPaperCnn
 from ...intruders.model_files import load_classifier, save_classifier
 from ...intruders.regimes import PAPER_SNRS_DB, train_on_snrs
 from ...optimisation import Schedule
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from ...pretrained import intruder_path
 from .runner import Run
 
@@ -42,7 +42,7 @@ class Cnn:
         return "CNN" if len(self.snrs_db) == 1 else f"CNN, {self.name}"
 
     def train(self, run: Run, path: Path) -> None:
-        network = FastPaperCnn(len(NAMES), low_precision=True)
+        network = FastPaperCnn(len(PAPER_CLASSES), low_precision=True)
         schedule = Schedule(self.steps, run.seed_for(self), _LEARNING_RATE, label=self.name)
         start = SHIPPED if run.quick else self.start
         if start:
@@ -61,7 +61,7 @@ class Cnn:
         adversary = attack if self.adversarial else None
         train_on_snrs(network.to(run.device), self.snrs_db, schedule, self.curriculum, adversary)
         command = f"advdefense reproduce --seed {run.seed}, its {self.name} model"
-        save_classifier(network.plain, Card(NAMES, command=command, seed=run.seed), path)
+        save_classifier(network.plain, Card(PAPER_CLASSES, command=command, seed=run.seed), path)
 
 
 def trained_at(snr_db: float) -> Cnn:
@@ -77,6 +77,6 @@ ADVERSARIAL = Cnn("adversarial", PAPER_SNRS_DB, steps=800, adversarial=True, sta
 
 def load_cnn(model: Cnn | Path, run: Run, low_precision: bool = False) -> Classifier:
     stored = load_classifier(run.model_path(model))
-    network = FastPaperCnn(len(NAMES), low_precision)
+    network = FastPaperCnn(len(PAPER_CLASSES), low_precision)
     network.plain.load_state_dict(stored.network.state_dict())
     return replace(stored, network=network.requires_grad_(False).to(run.device).eval())

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...defenses.budget import EPSILON_BLOCK
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from . import cnn_intruders, schemes
 from .link_study import grid, link_study
 from .plots import curves, gradient_comparison, trade_off
@@ -30,7 +30,11 @@ SPR = link_study(
 
 # Figure 5
 EPSILON = link_study(
-    grid([NO_DEFENSE, *(Scheme("pdms", epsilon) for epsilon in range(1, 7))], (10,), ber_of=NAMES),
+    grid(
+        [NO_DEFENSE, *(Scheme("pdms", epsilon) for epsilon in range(1, 7))],
+        (10,),
+        ber_of=PAPER_CLASSES,
+    ),
     trade_off,
 )
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from tabulate import tabulate
 
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from .cnn_intruders import SHIPPED
 from .link_point import LinkPoint
 from .runner import Point, Row, Run, Study, Summary
@@ -57,7 +57,7 @@ def _summarise(rows: list[Row]) -> Summary:
                 "clean_accuracy": row[f"clean_accuracy_{name}"],
                 "defended_accuracy": row[f"accuracy_{name}"],
             }
-            for name in NAMES
+            for name in PAPER_CLASSES
         },
     }
     note = f"{row['blocks']} blocks at 20 dB. Relabelled: {row['relabelled_accuracy']:.1%}."

@@ -17,7 +17,7 @@ from ...intruders.tree import TreeIntruder
 from ...phy import channels
 from ...phy.codes import find_code
 from ...phy.conditions import PAPER, transmitted_windows
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from ...phy.waveform import Waveform
 from ..statistics import wilson_interval
 from .cnn_intruders import Cnn, load_cnn
@@ -58,10 +58,12 @@ class LinkPoint:
         """One row for each listener. All points share their bits and noise."""
         listeners = self._listeners(run)
         target = load_cnn(self.scheme.substitute or self.intruder, run, self.low_precision)
-        clean, defended = ({name: Confusion(NAMES, NAMES) for name in listeners} for _ in range(2))
+        clean, defended = (
+            {name: Confusion(PAPER_CLASSES, PAPER_CLASSES) for name in listeners} for _ in range(2)
+        )
         link: Row = {}
         added_power = []
-        for truth, modulation in enumerate(NAMES):
+        for truth, modulation in enumerate(PAPER_CLASSES):
             count, decoded = ErrorCount(), modulation in self.ber_of
             for index in range(self.streams * self._patience(run) if decoded else self.streams):
                 judged = index < self.streams
@@ -159,7 +161,9 @@ class LinkPoint:
         }
         for prefix, confusion in (("clean_accuracy", clean), ("accuracy", defended)):
             shares = (confusion.correct / confusion.counts.sum(1)).tolist()
-            row |= {f"{prefix}_{name}": share for name, share in zip(NAMES, shares, strict=True)}
+            row |= {
+                f"{prefix}_{name}": share for name, share in zip(PAPER_CLASSES, shares, strict=True)
+            }
         return row
 
 

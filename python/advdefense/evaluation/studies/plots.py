@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...defenses.budget import PAPER_EPSILON
-from ...phy.modulations import NAMES
+from ...phy.modulations import PAPER_CLASSES
 from .runner import Row
 
 Key = TypeVar("Key", bound=Hashable)
@@ -22,7 +22,7 @@ _MARKERS = "osD^P"
 
 
 def decoded_modulations(rows: list[Row]) -> list[str]:
-    return [name for name in NAMES if f"ber_{name}" in rows[0]]
+    return [name for name in PAPER_CLASSES if f"ber_{name}" in rows[0]]
 
 
 def scheme_name(row: Row) -> str:
@@ -57,7 +57,7 @@ def curves(
             )
             for chart, modulation in zip(bers, decoded, strict=True):
                 _draw_ber(chart, positions, line, modulation, styles[name])
-        accuracy.axhline(100 / len(NAMES), color="grey", linestyle=":", linewidth=1)
+        accuracy.axhline(100 / len(PAPER_CLASSES), color="grey", linestyle=":", linewidth=1)
         accuracy.set(title=title, ylabel=_ACCURACY, ylim=(0, 100))
         for chart, modulation in zip(bers, decoded, strict=True):
             chart.set(title=f"{modulation} {_BER}", yscale="log")
