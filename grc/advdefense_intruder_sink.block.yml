@@ -68,10 +68,10 @@ documentation: |
       truth: a class name.
 
   Output:
-      verdict: for each window, a dictionary of label, probabilities and offset. Idle air has the label "no signal".
+      verdict: for each window, a dictionary of label, probabilities and offset. Idle air has the label "no signal". A model's own class named "no signal" or "unknown" has " (class)" added.
 
   Parameters:
-      Model: a TorchScript or .pt2 file, or a shipped model's name. Empty is the default for field conditions. A model is a program: load it only if you trust it.
+      Model: a TorchScript, .pt2 or ONNX file, or a shipped model's name. Empty is the default for field conditions. A model is a program: load it only if you trust it.
       Classes: A,B,... in output order, for a model that has no card.
       Samples/Symbol: must be the model's. The shipped ones take 8 or 4.
       Truth: the class to score against.

@@ -107,3 +107,10 @@ class Adapted(torch.nn.Module):
 def save_traced(module, path, shape=(2, 128)):
     torch.jit.trace(module, torch.randn(3, *shape), check_trace=False).save(str(path))
     return path
+
+
+def save_failing(module, path):
+    """A model that fails on clean signals, with the card that lets it load all the same."""
+    bare = save_traced(module, path.with_suffix(".bare"))
+    call("wrap-model", bare, path, "--classes", CLASSES, "--force")
+    return path

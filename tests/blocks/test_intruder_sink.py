@@ -1,11 +1,13 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pmt
 import pytest
+import torch
 from gnuradio import advdefense, blocks, gr
 from gnuradio.advdefense.flowgraphs.offline import play, run_chain
-from support import noise, signal, tag, wait_until
+from support import CLASSES, Adapted, noise, save_traced, signal, tag, wait_until
 
 
 def listen(samples, sink, tags=(), chunk=10_000_000):
@@ -79,3 +81,50 @@ def test_bad_input_stops_it_with_the_cause():
         run_chain(play([samples]), advdefense.intruder_sink())
     with pytest.raises(ValueError, match="not among GFSK"):
         advdefense.intruder_sink(truth="FM")
+
+
+@pytest.mark.parametrize("name", ["no signal", "unknown"])
+def test_a_class_with_a_reserved_name_is_kept_apart(name, tmp_path):
+    model = save_traced(Adapted(), tmp_path / "m.pt")
+    sink = advdefense.intruder_sink(model, classes=CLASSES.replace("QPSK", name), truth=name)
+    verdicts = listen(np.r_[signal("QPSK", 1280), np.zeros(2560, np.complex64)], sink)
+    label = f"{name} (class)"
+    assert [verdict["label"] for verdict in verdicts] == [label] * 10 + ["no signal"] * 20
+    assert (sink.counts()[label], sink.counts()["no signal"], sink.windows()) == (10, 20, 30)
+    assert (sink.label(), sink.accuracy()) == (label, 1)
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("name", ["intruder_sink", "resilient_classifier"])
+def test_carries_on_after_a_lock_and_after_a_restart(name, live, rng):
+    sink, flowgraph = getattr(advdefense, name)(truth="QPSK", live=live), gr.top_block()
+    samples = signal("QPSK", 40_000) + noise(rng, 40_000, 25)
+    flowgraph.connect(blocks.vector_source_c(samples.tolist(), True), sink)
+    flowgraph.start(3001)
+    try:
+        for steps in [
+            (flowgraph.lock, flowgraph.unlock),
+            (flowgraph.stop, flowgraph.wait, flowgraph.start),
+        ] * 2:
+            for step in steps:
+                step()
+            sink.reset()
+            wait_until(lambda: sink.error or sink.windows() >= 20)
+            assert sink.error is None and sink.accuracy() > 0.8
+    finally:
+        flowgraph.stop()
+        flowgraph.wait()
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_uses_one_torch_thread_and_leaves_the_programs_count_alone(live):
+    sink, inside, before = advdefense.intruder_sink(live=live), set(), torch.get_num_threads()
+    sink.observer = lambda *_: inside.add(torch.get_num_threads())
+    torch.set_num_threads(2)
+    try:
+        listen(signal("QPSK", 1280), sink)
+        with ThreadPoolExecutor(1) as later:
+            assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
+    assert inside == {1}

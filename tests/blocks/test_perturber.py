@@ -14,6 +14,7 @@ from support import (
     Adapted,
     power,
     run_into_sink,
+    save_failing,
     save_traced,
     signal,
     spr_db,
@@ -160,7 +161,7 @@ def test_a_failure_stops_the_flowgraph_and_no_clean_sample_leaves(fault, tmp_pat
     elif fault == "unknown modulation":
         tags = [tag(150_000, "modulation", "OFDM")]
     else:
-        settings = {"model": save_traced(Flat(), tmp_path / "flat.pt"), "classes": CLASSES}
+        settings = {"model": save_failing(Flat(), tmp_path / "flat.pt")}
     block = advdefense.perturber("QPSK", **settings)
     defended = through(clean, block, tags=tags)
     with pytest.raises((ValueError, RuntimeError), match=fault):

@@ -6,7 +6,7 @@ import sys
 import pytest
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
 from gnuradio.advdefense.phy.modulations import NAMES
-from support import CLASSES, Adapted, call, launch, launch_json, save_traced
+from support import CLASSES, Adapted, call, launch, launch_json, save_failing, save_traced
 
 
 def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
@@ -68,7 +68,7 @@ def test_bench_gives_each_ratio_to_the_baseline():
 
 def test_the_scorecard_credits_only_models_that_work(tmp_path):
     good = save_traced(Adapted(), tmp_path / "<b>$good$.pt")
-    broken = save_traced(Adapted(after=lambda y: y.roll(1, 1)), tmp_path / "broken.pt")
+    broken = save_failing(Adapted(after=lambda y: y.roll(1, 1)), tmp_path / "broken.pt")
     report = call(
         "scorecard",
         "--quick",

@@ -72,3 +72,21 @@ def test_of_several_outputs_that_fit_it_takes_the_one_that_works(tmp_path):
     model = save_traced(Adapted(after=lambda y: (-y, y)), tmp_path / "in.pt")
     call("wrap-model", model, tmp_path / "out.pt", "--classes", CLASSES)
     assert load_classifier(tmp_path / "out.pt").card.output_index == 1
+
+
+def test_chance_is_one_in_all_the_outputs_and_not_only_ours(tmp_path):
+    # Three of the five classes that it shares with us are right, less a few errors: under 60%.
+    def widen(logits):
+        return torch.cat([logits, logits.repeat(1, 2) - 50], 1)
+
+    names = [f"other{index}" for index in range(24)]
+    names[4:7], names[8:10] = ["QPSK", "PAM4", "QAM16"], ["GFSK", "CPFSK"]
+    model = save_traced(Adapted(after=widen), tmp_path / "in.pt")
+    report = call("wrap-model", model, tmp_path / "out.pt", "--classes", ",".join(names))
+    assert 0.53 < report.data["clean_accuracy"] < 0.6 and report.data["passed"]
+
+
+def test_a_model_with_no_class_of_ours_has_an_unknown_accuracy(tmp_path):
+    model = save_traced(Adapted(), tmp_path / "in.pt")
+    report = call("wrap-model", model, tmp_path / "out.pt", "--classes", "a,b,c,d,e,f,g,h")
+    assert report.data["clean_accuracy"] is None and "unknown" in report.text

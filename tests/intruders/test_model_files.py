@@ -11,8 +11,9 @@ from gnuradio.advdefense.intruders.architectures import ARCHITECTURES, build_net
 from gnuradio.advdefense.intruders.card import Card
 from gnuradio.advdefense.intruders.confusion import Confusion
 from gnuradio.advdefense.intruders.model_files import load_classifier, save_classifier
+from gnuradio.advdefense.intruders.training import trainable_copy
 from gnuradio.advdefense.phy.conditions import FIELD, PAPER
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.pretrained import (
     GENERATOR,
     SHIPPED_INTRUDERS,
@@ -29,6 +30,9 @@ def test_each_shipped_intruder_scores_85_percent_at_20_db(name):
     conditions = replace(PAPER if name == "paper" else FIELD, sps=model.card.sps).at(20)
     assert clean_confusion(model, conditions, 384).accuracy >= 0.85
     assert f"--seed {model.card.seed}" in model.card.command
+    copy, iq = trainable_copy(model), torch.randn(3, 2, 128)
+    assert all(parameter.requires_grad for parameter in copy.parameters())
+    assert torch.allclose(copy.eval()(iq), model.network(iq), atol=1e-3)
 
 
 def test_shipped_files_are_small_keep_their_roles_apart_and_hold_no_path():
@@ -46,7 +50,7 @@ def test_shipped_files_are_small_keep_their_roles_apart_and_hold_no_path():
     ("architecture", "suffix"), [(name, ".pt") for name in ARCHITECTURES] + [("lag-cnn", ".pt2")]
 )
 def test_a_saved_network_gives_the_same_logits_at_any_batch(architecture, suffix, tmp_path):
-    network, card = build_network(architecture, 8, 8).eval(), Card(NAMES, seed=3)
+    network, card = build_network(architecture, 8, 8).eval(), Card(PAPER_CLASSES, seed=3)
     save_classifier(network, card, tmp_path / f"model{suffix}")
     loaded, iq = load_classifier(tmp_path / f"model{suffix}"), torch.randn(7, 2, 128)
     assert loaded.card == card
@@ -56,7 +60,7 @@ def test_a_saved_network_gives_the_same_logits_at_any_batch(architecture, suffix
 def test_an_exported_surrogate_defends_a_stream_of_any_length(tmp_path):
     network = build_network("lag-cnn", 8, 8)
     network.load_state_dict(load_classifier().network.state_dict())
-    save_classifier(network, Card(NAMES), tmp_path / "model.pt2")
+    save_classifier(network, Card(PAPER_CLASSES), tmp_path / "model.pt2")
     clean = signal("QPSK", 130)
     block = advdefense.perturber("QPSK", model=tmp_path / "model.pt2", field_conditions=False)
     assert spr_db(clean, through(clean, block)) == pytest.approx(11.5, abs=1)
@@ -71,8 +75,10 @@ def test_a_version_1_card_opens_and_a_later_one_is_refused():
         "scaling": "unit_peak",
     }
     assert Card.from_json(json.dumps(fields)) == Card(("8PSK", "QAM16", "FM"), 64, 4, "unit_peak")
-    with pytest.raises(ValueError, match="version 2"):
-        Card.from_json(json.dumps(fields | {"version": 2}))
+    trained = {"command": "advdefense train intruder --architecture resnet --sps 4"}
+    assert Card.from_json(json.dumps(fields | trained)).architecture == "resnet"
+    with pytest.raises(ValueError, match="version 3"):
+        Card.from_json(json.dumps(fields | {"version": 3}))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +88,8 @@ def test_a_version_1_card_opens_and_a_later_one_is_refused():
 def test_a_wrong_file_shape_or_class_list_is_refused_when_the_block_is_built(build, tmp_path):
     plain = save_traced(Adapted(), tmp_path / "plain.pt")
     torch.save(torch.nn.Linear(2, 2).state_dict(), tmp_path / "state.pt")
+    torch.save(torch.nn.Linear(2, 2), tmp_path / "whole.pt")
+    (tmp_path / "text.onnx").write_text("hello")
     (tmp_path / "text.pt").write_text("hello")
     zipfile.ZipFile(tmp_path / "empty.pt", "w").close()
     for model, classes, cause in (
@@ -89,6 +97,8 @@ def test_a_wrong_file_shape_or_class_list_is_refused_when_the_block_is_built(bui
         (tmp_path / "text.pt", CLASSES, "is not a TorchScript"),
         (tmp_path / "empty.pt", CLASSES, "is not a TorchScript"),
         (tmp_path / "state.pt", CLASSES, "bare state dict"),
+        (tmp_path / "whole.pt", CLASSES, r"torch.save\(model\), which leaves out"),
+        (tmp_path / "text.onnx", CLASSES, "is not an ONNX model"),
         (plain, None, "has no card"),
         (plain, "QPSK,BPSK", r"logits \(batch, 2\).* gave \(2, 8\)"),
         (plain, "QPSK,qpsk", "different class names"),
@@ -119,6 +129,37 @@ def test_training_is_seeded_and_learns(tmp_path):
     )
     assert torch.equal(first, again) and not torch.equal(first, other)
     assert reports[0].data["accuracy"] > 0.5
+
+
+def test_training_takes_classes_and_a_window(tmp_path):
+    options = "--classes", "qpsk,GFSK,4PAM", "--window", 64, "--steps", 40
+    report = call("train", "intruder", "-o", tmp_path / "m.pt", *options)
+    card = load_classifier(tmp_path / "m.pt").card
+    assert (card.classes, card.window, card.architecture) == (
+        ("QPSK", "GFSK", "PAM4"),
+        64,
+        "lag-cnn",
+    )
+    signal("PAM4", 4096).tofile(tmp_path / "air.cf32")
+    assert (
+        call("classify", tmp_path / "air.cf32", "--model", tmp_path / "m.pt").data["label"]
+        == "PAM4"
+    )
+    assert report.data["accuracy"] > 0.9
+    with pytest.raises(ValueError, match="unknown modulation 'FM'"):
+        call("train", "intruder", "-o", tmp_path / "m.pt", "--classes", "QPSK,FM")
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_each_architecture_takes_other_windows(architecture):
+    for window in (64, 100, 256):
+        assert build_network(architecture, 3, 8, window)(torch.randn(2, 2, window)).shape == (2, 3)
+
+
+def test_a_window_that_an_architecture_cannot_take_is_refused():
+    for architecture, window in (("paper-cnn", 16), ("lag-cnn", 65536)):
+        with pytest.raises(ValueError, match=f"does not take windows of {window}"):
+            build_network(architecture, 3, 8, window)
 
 
 def test_relabelling_undoes_a_permutation_but_not_a_merge():

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 import pmt
-import torch
 from gnuradio import gr
 
 from ..bindings.native_blocks import publish_verdicts
 from ..intruders.activity import GUARD_END, has_signal
 from ..intruders.confusion import Confusion
+from ..intruders.labels import NO_SIGNAL, label_of
+from ..intruders.threads import use_one_torch_thread
 from ..phy.modulations import canonical_name
 from .failure import Fallible, stops_on_error
 from .messages import settings_in
 
-NO_SIGNAL = "no signal"
-_UNKNOWN = -1  # in place of a true class
+_NO_TRUTH = -1
 _LIVE_BACKLOG = 4  # batches that may wait for the classifier before any is skipped
 
 # Probabilities `(windows, classes)`, and further true-or-false fields for the messages.
@@ -30,7 +30,7 @@ Judgement = tuple[np.ndarray, dict[str, np.ndarray]]
 class _Batch:
     windows: np.ndarray  # complex (count, window)
     offsets: np.ndarray  # of each window's first sample
-    truths: np.ndarray  # class indices, or _UNKNOWN
+    truths: np.ndarray  # class indices, or _NO_TRUTH
 
 
 class ClassifierSink(Fallible, gr.sync_block):
@@ -52,7 +52,8 @@ class ClassifierSink(Fallible, gr.sync_block):
         self.message_port_register_out(pmt.intern("verdict"))
         self.message_port_register_in(pmt.intern("truth"))
         self.set_msg_handler(pmt.intern("truth"), self.handle_truth)
-        self.classes, self.labels = tuple(classes), (*classes, NO_SIGNAL)
+        self.classes = tuple(map(label_of, classes))
+        self.labels = (*self.classes, NO_SIGNAL)
         self.window, self._sps, self._live = window, sps, live
         self._lock = threading.Lock()
         self._held = np.empty(0, np.complex64)
@@ -69,10 +70,10 @@ class ClassifierSink(Fallible, gr.sync_block):
 
     def set_truth(self, truth: str | None) -> None:
         """Score later windows against this class; None or "" stops the scoring."""
-        name = canonical_name(str(truth)) if truth else None
+        name = label_of(canonical_name(str(truth))) if truth else None
         if name and name not in self.classes:
             raise ValueError(f"the truth {truth!r} is not among {', '.join(self.classes)}")
-        self._truth = self.classes.index(name) if name else _UNKNOWN
+        self._truth = self.classes.index(name) if name else _NO_TRUTH
 
     def reset(self) -> None:
         with self._lock:
@@ -118,8 +119,10 @@ class ClassifierSink(Fallible, gr.sync_block):
         self.set_truth(str(message) if is_name else settings_in(message)["modulation"])
 
     def start(self) -> bool:
-        torch.set_num_threads(1)
-        self._worker = ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(1,))
+        # A restart or an `unlock()` counts samples from 0 again, and may bring another stream.
+        self._held, self._held_truths = self._held[:0], self._held_truths[:0]
+        use_one_torch_thread()
+        self._worker = ThreadPoolExecutor(1, initializer=use_one_torch_thread)
         return True
 
     def stop(self) -> bool:
@@ -143,8 +146,6 @@ class ClassifierSink(Fallible, gr.sync_block):
 
     def _cut(self, fresh: np.ndarray) -> _Batch:
         first = self.nitems_read(0)
-        if first < len(self._held):  # the flowgraph has started over
-            self._held, self._held_truths = self._held[:0], self._held_truths[:0]
         truths = np.full(len(fresh), self._truth, np.int16)
         tags = self.get_tags_in_window(0, 0, len(fresh), pmt.intern("modulation"))
         for tag in sorted(tags, key=lambda tag: tag.offset):
@@ -160,7 +161,7 @@ class ClassifierSink(Fallible, gr.sync_block):
         return _Batch(
             samples[:whole].reshape(-1, self.window),
             np.arange(start, start + whole, self.window),
-            np.where(rows[:, 0] == rows[:, -1], rows[:, 0], _UNKNOWN),
+            np.where(rows[:, 0] == rows[:, -1], rows[:, 0], _NO_TRUTH),
         )
 
     @stops_on_error
@@ -178,7 +179,7 @@ class ClassifierSink(Fallible, gr.sync_block):
                 flags[name][active] = raised[name]
         labels = np.where(active, probabilities.argmax(1), len(self.classes))
 
-        known = batch.truths != _UNKNOWN
+        known = batch.truths != _NO_TRUTH
         with self._lock:
             self._counts += np.bincount(labels, minlength=len(self.labels))
             self._confusion.add(batch.truths[known], labels[known])

@@ -12,8 +12,16 @@ from .classifier_sink import ClassifierSink, Judgement
 class intruder_sink(ClassifierSink):
     """Names the modulation of each window of a stream, at any level.
 
-    It publishes `label`, `probabilities` and `offset` on the port "verdict". With `live` it skips
-    the windows that it has no time for, and counts them, so that a radio is never stalled.
+    It publishes `label`, `probabilities` and `offset` on the port "verdict".
+
+    Parameters:
+        model: a TorchScript, .pt2 or ONNX file, or a shipped model's name. The default is the
+            shipped model for field conditions.
+        classes: the names of the model's outputs, in order, if it has no card.
+        sps: the stream's samples per symbol. The default is the model's.
+        truth: the class to score the verdicts against.
+        live: skip the windows that there is no time for, and count them, so that a radio is never
+            stalled.
     """
 
     def __init__(

@@ -13,8 +13,14 @@ from .classifier_sink import ClassifierSink, Judgement
 class resilient_classifier(ClassifierSink):
     """Names the modulation of each frame of 1,024 samples, at 8 samples per symbol and any level.
 
-    Its messages are the intruder sink's, with `attacked` added. `search_steps` and `restarts`
-    make the GAN methods search on from their encoders' guess.
+    Its messages are the intruder sink's, with `attacked` added.
+
+    Parameters:
+        model: a file from `advdefense train mixture-gan`. The default is the shipped one.
+        method: how to classify. The default is the method that survives attacks best.
+        search_steps, restarts: make the GAN methods search on from their encoders' guess.
+        truth: the class to score the verdicts against.
+        live: skip the frames that there is no time for, and count them.
     """
 
     flag_names = ("attacked",)

@@ -1,15 +1,18 @@
-"""A classifier of the eight modulations; TorchScript, or torch.export if FILE ends in .pt2."""
+"""A classifier: TorchScript, or torch.export if FILE ends in .pt2.
+
+--classes A,B,.. names the modulations to learn (default: the evasion paper's eight).
+"""
 
 import argparse
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
-from ..phy.modulations import NAMES
+from ..phy.modulations import PAPER_CLASSES, find_modulation
 from . import options
 from .report import Report
 
 _TEST_SNR_DB = 20
+_TEST_SAMPLES = 1 << 18  # for each class: 2,048 windows of 128
 # Architecture, steps and learning rate for each set of conditions.
 _RECIPES = {"field": ("lag-cnn", 6000, 4e-3), "paper": ("paper-cnn", 1500, 1.5e-3)}
 
@@ -18,12 +21,21 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--conditions", choices=_RECIPES, default="field", help="default field")
     group.add_argument("--architecture", help="default lag-cnn, or paper-cnn for paper conditions")
     group.add_argument(
-        "--dataset", type=Path, help="train on this data set, not on simulated signals"
+        "--dataset", type=options.path, help="train on this data set, not on simulated signals"
     )
-    group.add_argument("--window", type=options.count, default=128, help="for a SigMF data set")
+    group.add_argument(
+        "--window",
+        type=options.count,
+        default=128,
+        help="samples (default 128; RadioML has its own)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    if arguments.output.suffix.lower() == ".onnx":
+        raise ValueError("`train intruder` writes TorchScript or .pt2, and not ONNX")
+    if arguments.dataset and arguments.classes:
+        raise ValueError("a data set has its own classes, so leave out --classes")
     return _train_on_dataset(arguments) if arguments.dataset else _train_on_simulation(arguments)
 
 
@@ -45,7 +57,12 @@ def _train_on_dataset(arguments: argparse.Namespace) -> Report:
         f"--steps {steps} --seed {arguments.seed}"
     )
     card = Card(
-        dataset.classes, dataset.window, arguments.sps, command=command, seed=arguments.seed
+        dataset.classes,
+        dataset.window,
+        arguments.sps,
+        command=command,
+        seed=arguments.seed,
+        architecture=architecture,
     )
     checkpoint = checkpoint_path(arguments.output, command)
     schedule = Schedule(steps, arguments.seed, checkpoint=checkpoint, label=architecture)
@@ -59,31 +76,46 @@ def _train_on_dataset(arguments: argparse.Namespace) -> Report:
 
 
 def _train_on_simulation(arguments: argparse.Namespace) -> Report:
-    from ..evaluation.accuracy import clean_confusion
+    from ..evaluation.accuracy import held_out_generators
     from ..intruders.architectures import build_network
     from ..intruders.card import Card
+    from ..intruders.confusion import Confusion
     from ..intruders.model_files import load_classifier, save_classifier
-    from ..intruders.training import simulated_pool, train_classifier
+    from ..intruders.training import simulated_pool, simulated_windows, train_classifier
     from ..optimisation import Schedule, checkpoint_path
     from ..phy.conditions import CONDITIONS
 
     architecture, steps, learning_rate = _RECIPES[arguments.conditions]
     architecture, steps = arguments.architecture or architecture, arguments.steps or steps
     conditions = replace(CONDITIONS[arguments.conditions], sps=arguments.sps)
+    names = arguments.classes.split(",") if arguments.classes else PAPER_CLASSES
+    classes, window = tuple(find_modulation(name).name for name in names), arguments.window
     command = (
         f"advdefense train intruder --conditions {arguments.conditions} "
-        f"--architecture {architecture} --sps {arguments.sps} --steps {steps} "
-        f"--seed {arguments.seed}"
+        f"--architecture {architecture} --classes {','.join(classes)} --window {window} "
+        f"--sps {arguments.sps} --steps {steps} --seed {arguments.seed}"
     )
-    network = build_network(architecture, len(NAMES), arguments.sps).to(arguments.device)
+    card = Card(
+        classes,
+        window,
+        arguments.sps,
+        command=command,
+        seed=arguments.seed,
+        architecture=architecture,
+    )
+    network = build_network(architecture, len(classes), card.sps, window).to(arguments.device)
     checkpoint = checkpoint_path(arguments.output, command)
     schedule = Schedule(steps, arguments.seed, learning_rate, checkpoint, architecture)
-    pool = simulated_pool(conditions, arguments.seed, steps)
+    pool = simulated_pool(conditions, arguments.seed, steps, classes, window)
     train_classifier(network, pool, conditions, schedule)
-    card = Card(NAMES, sps=arguments.sps, command=command, seed=arguments.seed)
     save_classifier(network, card, arguments.output)
 
-    confusion = clean_confusion(load_classifier(arguments.output), conditions.at(_TEST_SNR_DB))
+    signal_rng, channel_rng = held_out_generators()
+    per_class = max(16, _TEST_SAMPLES // window)
+    windows, labels = simulated_windows(conditions, classes, per_class, signal_rng, window)
+    heard = conditions.at(_TEST_SNR_DB).receive(windows, channel_rng)
+    called = load_classifier(arguments.output).probabilities(heard).argmax(1)
+    confusion = Confusion(classes, classes).add(labels.numpy(), called)
     return Report(
         f"{arguments.output}: {confusion.accuracy:.1%} of {confusion.total} unseen windows "
         f"at {_TEST_SNR_DB} dB under {arguments.conditions} conditions",

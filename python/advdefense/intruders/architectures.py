@@ -1,4 +1,4 @@
-"""Classifier networks. Each maps float32 `(batch, 2, 128)` at unit power to logits."""
+"""Classifier networks. Each maps float32 `(batch, 2, window)` at unit power to logits."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from ..phy.conditions import WINDOW
 from .layers import LagProducts, LowPass, MeanOverTime, Recurrent, Residual, convolution, dense
 
 
-def paper_cnn(classes: int, sps: int) -> nn.Module:
+def paper_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """The evasion paper's intruder, after O'Shea and Hoydis."""
     return nn.Sequential(
         nn.Conv1d(2, 128, 8),
@@ -20,14 +20,14 @@ def paper_cnn(classes: int, sps: int) -> nn.Module:
         nn.ReLU(),
         nn.MaxPool1d(2),
         nn.Flatten(),
-        dense(64 * 22, 128, 64, 32, classes),
+        dense(64 * (((window - 7) // 2 - 15) // 2), 128, 64, 32, classes),
     )
 
 
-def lag_cnn(classes: int, sps: int) -> nn.Module:
+def lag_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A small network on lag products, fast enough for every window of a live stream."""
     return nn.Sequential(
-        LowPass(sps, WINDOW, cutoff=1.2, stride=sps // 4),
+        LowPass(sps, window, cutoff=1.2, stride=sps // 4),
         LagProducts([1, 4, 8]),
         convolution(7, 40, 4, stride=2),
         convolution(40, 48, 2, stride=2),
@@ -38,7 +38,7 @@ def lag_cnn(classes: int, sps: int) -> nn.Module:
     )
 
 
-def strided_cnn(classes: int, sps: int) -> nn.Module:
+def strided_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Learned filters on raw I/Q, then convolutions near the symbol rate."""
     return nn.Sequential(
         convolution(2, 48, 12, stride=4),
@@ -50,10 +50,10 @@ def strided_cnn(classes: int, sps: int) -> nn.Module:
     )
 
 
-def narrow_cnn(classes: int, sps: int) -> nn.Module:
+def narrow_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Sees little more than the symbol-rate band, so the band edges cannot mislead it."""
     return nn.Sequential(
-        LowPass(sps, WINDOW, cutoff=0.6, stride=sps // 4),
+        LowPass(sps, window, cutoff=0.6, stride=sps // 4),
         convolution(2, 48, 4, stride=2),
         convolution(48, 48, 3),
         convolution(48, 64, 2, stride=2),
@@ -63,7 +63,7 @@ def narrow_cnn(classes: int, sps: int) -> nn.Module:
     )
 
 
-def lag_gru(classes: int, sps: int) -> nn.Module:
+def lag_gru(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A GRU on the lag products of unfiltered samples."""
     return nn.Sequential(
         LagProducts([sps // 4, sps]),
@@ -102,23 +102,23 @@ class _Moments(nn.Module):
 
 
 class _MomentsAtTwoBandwidths(nn.Module):
-    def __init__(self, sps: int) -> None:
+    def __init__(self, sps: int, window: int) -> None:
         super().__init__()
-        self.wide = nn.Sequential(LowPass(sps, WINDOW, 2.0, sps // 4), _Moments())
-        self.narrow = nn.Sequential(LowPass(sps, WINDOW, 0.7, sps // 4), _Moments())
+        self.wide = nn.Sequential(LowPass(sps, window, 2.0, sps // 4), _Moments())
+        self.narrow = nn.Sequential(LowPass(sps, window, 0.7, sps // 4), _Moments())
 
     def forward(self, iq: torch.Tensor) -> torch.Tensor:
         return torch.cat([self.wide(iq), self.narrow(iq)], 1)
 
 
-def moment_mlp(classes: int, sps: int) -> nn.Module:
+def moment_mlp(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A differentiable stand-in for classifiers on expert features."""
     return nn.Sequential(
-        _MomentsAtTwoBandwidths(sps), nn.BatchNorm1d(50), dense(50, 128, 128, classes)
+        _MomentsAtTwoBandwidths(sps, window), nn.BatchNorm1d(50), dense(50, 128, 128, classes)
     )
 
 
-def deep_cnn(classes: int, sps: int) -> nn.Module:
+def deep_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Small kernels on raw I/Q, deep enough to learn the symbol timing."""
     return nn.Sequential(
         convolution(2, 24, 4, stride=2),
@@ -134,10 +134,10 @@ def deep_cnn(classes: int, sps: int) -> nn.Module:
     )
 
 
-def cldnn(classes: int, sps: int) -> nn.Module:
+def cldnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Convolutions, then an LSTM, behind a low-pass filter."""
     return nn.Sequential(
-        LowPass(sps, WINDOW, cutoff=0.9, stride=sps // 4),
+        LowPass(sps, window, cutoff=0.9, stride=sps // 4),
         convolution(2, 48, 3),
         convolution(48, 48, 4, stride=2),
         convolution(48, 48, 2, stride=2),
@@ -147,7 +147,7 @@ def cldnn(classes: int, sps: int) -> nn.Module:
     )
 
 
-def pooling_cnn(classes: int, sps: int) -> nn.Module:
+def pooling_cnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A VGG-like stack of convolution and max pooling on raw I/Q."""
     return nn.Sequential(
         convolution(2, 32, 7, stride=2),
@@ -158,11 +158,11 @@ def pooling_cnn(classes: int, sps: int) -> nn.Module:
         nn.MaxPool1d(2),
         convolution(64, 64, 3),
         nn.Flatten(),
-        dense(64 * 8, 64, classes),
+        dense(64 * ((window + 1) // 16), 64, classes),
     )
 
 
-def resnet(classes: int, sps: int) -> nn.Module:
+def resnet(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Residual stacks with pooling, after O'Shea, Roy and Clancy."""
     layers: list[nn.Module] = [convolution(2, 32, 5, stride=2)]
     for _ in range(3):
@@ -170,17 +170,17 @@ def resnet(classes: int, sps: int) -> nn.Module:
     return nn.Sequential(*layers, convolution(32, 96, 3), MeanOverTime(), dense(96, 96, classes))
 
 
-def filtered_resnet(classes: int, sps: int) -> nn.Module:
+def filtered_resnet(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """The ResNet behind a low-pass filter that just passes the widest roll-off, 0.5."""
-    return nn.Sequential(LowPass(sps, WINDOW, cutoff=0.75, stride=1), resnet(classes, sps))
+    return nn.Sequential(LowPass(sps, window, cutoff=0.75, stride=1), resnet(classes, sps))
 
 
 class _LearnedRotation(nn.Module):
     """Estimates one phase from the window and turns the window by it."""
 
-    def __init__(self) -> None:
+    def __init__(self, window: int) -> None:
         super().__init__()
-        self.estimator = nn.Linear(2 * WINDOW, 1)
+        self.estimator = nn.Linear(2 * window, 1)
         nn.init.zeros_(self.estimator.weight)
 
     def forward(self, iq: torch.Tensor) -> torch.Tensor:
@@ -189,10 +189,10 @@ class _LearnedRotation(nn.Module):
         return torch.stack([iq[:, 0] * cos + iq[:, 1] * sin, iq[:, 1] * cos - iq[:, 0] * sin], 1)
 
 
-def pet_cgdnn(classes: int, sps: int) -> nn.Module:
+def pet_cgdnn(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """Phase estimation, two convolutions and a GRU, after Zhang et al., with strides for speed."""
     return nn.Sequential(
-        _LearnedRotation(),
+        _LearnedRotation(window),
         convolution(2, 75, 8, stride=4),
         convolution(75, 25, 5),
         Recurrent(nn.GRU(25, 64, batch_first=True)),
@@ -216,7 +216,7 @@ class _AmplitudePhase(nn.Module):
         return polar.reshape(iq.shape[0], iq.shape[2] // 4, 12).transpose(1, 2)
 
 
-def polar_lstm(classes: int, sps: int) -> nn.Module:
+def polar_lstm(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A two-layer LSTM on amplitude and phase, after Rajendran et al."""
     return nn.Sequential(
         _AmplitudePhase(),
@@ -226,7 +226,7 @@ def polar_lstm(classes: int, sps: int) -> nn.Module:
     )
 
 
-ARCHITECTURES: dict[str, Callable[[int, int], nn.Module]] = {
+ARCHITECTURES: dict[str, Callable[[int, int, int], nn.Module]] = {
     build.__name__.replace("_", "-"): build
     for build in (
         paper_cnn,
@@ -246,11 +246,26 @@ ARCHITECTURES: dict[str, Callable[[int, int], nn.Module]] = {
 }
 
 
-def build_network(architecture: str, classes: int, sps: int) -> nn.Module:
+def build_network(architecture: str, classes: int, sps: int, window: int = WINDOW) -> nn.Module:
+    """An untrained network.
+
+    Parameters:
+        architecture: a name in `ARCHITECTURES`.
+        classes: the number of outputs.
+        sps: the samples per symbol of its input.
+        window: the samples that it takes for each answer.
+    """
     if architecture not in ARCHITECTURES:
         raise ValueError(
             f"unknown architecture {architecture!r}; expected one of {', '.join(ARCHITECTURES)}"
         )
     if sps not in (4, 8, 16):
         raise ValueError(f"the architectures take 4, 8 or 16 samples per symbol, not {sps}")
-    return ARCHITECTURES[architecture](classes, sps)
+    try:
+        network = ARCHITECTURES[architecture](classes, sps, window)
+        network.eval()(torch.ones(2, 2, window))
+    except (RuntimeError, ValueError) as error:
+        raise ValueError(
+            f"{architecture} does not take windows of {window} samples; resnet takes any"
+        ) from error
+    return network.train()

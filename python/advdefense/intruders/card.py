@@ -2,11 +2,12 @@
 
 import json
 import math
+import re
 from dataclasses import asdict, dataclass
 
 from ..phy.modulations import canonical_name
 
-CARD_VERSION = 1
+CARD_VERSION = 2
 SCALINGS = ("unit_power", "unit_magnitude_sum", "unit_peak")
 LAYOUTS = ("2xN", "Nx2", "1x2xN", "2xNx1", "1xNx2")  # after the batch axis; 2 is I and Q
 OUTPUTS = ("logits", "probabilities")
@@ -15,16 +16,32 @@ MAX_WINDOW = 65536
 
 @dataclass(frozen=True)
 class Card:
-    classes: tuple[str, ...]  # in the order of the model's outputs
-    window: int = 128  # samples
+    """How to feed a network, and how to read its answer.
+
+    Parameters:
+        classes: the names of the network's outputs, in order.
+        window: the samples that it takes for each answer.
+        sps: the samples per symbol that it expects.
+        scaling: one of `SCALINGS`, applied to each window before the network sees it.
+        gain: a factor applied after the scaling.
+        layout: one of `LAYOUTS`, the shape of one window.
+        output: one of `OUTPUTS`.
+        output_index: which output holds the scores, if the network returns several.
+        command, seed: what trained it, for the record.
+        architecture: its name in `ARCHITECTURES`, or "" for a network of the user's own design.
+    """
+
+    classes: tuple[str, ...]
+    window: int = 128
     sps: int = 8
-    scaling: str = "unit_power"  # applied to each window before the model sees it
-    gain: float = 1.0  # applied after the scaling
+    scaling: str = "unit_power"
+    gain: float = 1.0
     layout: str = "2xN"
     output: str = "logits"
-    output_index: int | None = None  # for a model that returns a tuple
-    command: str = ""  # what trained it
+    output_index: int | None = None
+    command: str = ""
     seed: int | None = None
+    architecture: str = ""
 
     def __post_init__(self) -> None:
         classes = tuple(canonical_name(str(name)) for name in self.classes)
@@ -53,8 +70,13 @@ class Card:
         try:
             fields = dict(json.loads(text))
             version = fields.pop("version", None)
-            if version != CARD_VERSION:
-                raise ValueError(f"it has version {version}; this release reads {CARD_VERSION}")
+            if version == 1:  # which names the architecture only in its command
+                named = re.findall(r" --architecture (\S+)", fields.get("command", ""))
+                fields["architecture"] = named[-1] if named else ""
+            elif version != CARD_VERSION:
+                raise ValueError(
+                    f"it has version {version}; this release reads 1 to {CARD_VERSION}"
+                )
             return cls(**fields)
         except (TypeError, ValueError) as error:
             raise ValueError(f"the model's card cannot be read: {error}") from error

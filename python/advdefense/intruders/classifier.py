@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..phy.modulations import NAMES
+from ..phy.modulations import PAPER_CLASSES
 from .card import Card
 
 _BATCH_SAMPLES = 1 << 15  # keeps a network's activations in cache
@@ -36,6 +36,14 @@ def lay_out(iq: torch.Tensor, layout: str) -> torch.Tensor:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A network, fed and read as its card says.
+
+    Parameters:
+        name: what messages and reports call it.
+        network: maps float32 windows in the card's layout to one score for each class.
+        card: the network's classes, window and scaling.
+    """
+
     name: str
     network: torch.nn.Module
     card: Card
@@ -44,20 +52,20 @@ class Classifier:
         """Differentiable logits `(batch, classes)` for complex `(batch, window)`."""
         # Exported programs are specialised for batches of two or more.
         batch = windows.expand(2, -1) if len(windows) == 1 else windows
-        # The optimising executor recompiles for each batch size, and streams change it often.
-        with torch.jit.optimized_execution(False):
-            output = self.output(batch)[: len(windows)]
+        output = self.output(batch)[: len(windows)]
         return output.clamp_min(1e-37).log() if self.card.output == "probabilities" else output
 
     def output(self, windows: torch.Tensor) -> torch.Tensor:
         """What the network itself returns, or the part of it that the card names."""
         card = self.card
-        output = self.network(
-            lay_out(card.gain * network_input(windows, card.scaling), card.layout)
-        )
+        iq = lay_out(card.gain * network_input(windows, card.scaling), card.layout)
+        # The optimising executor recompiles for each batch size, and streams change it often.
+        with torch.jit.optimized_execution(False):
+            output = self.network(iq)
         return output if card.output_index is None else output[card.output_index]
 
     def probabilities(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
+        """`(count, classes)` for complex `(count, window)`, in the order of the card's classes."""
         rows, size = torch.as_tensor(windows), max(2, _BATCH_SAMPLES // self.card.window)
         # torch keeps compiled kernels for each batch size that it meets, so it meets only a few.
         filler = rows[-1:].repeat(-len(rows) % max(1, size // _BATCH_SIZES), 1)
@@ -69,8 +77,8 @@ class Classifier:
         return logits.softmax(1).numpy()
 
     def shared_classes(self) -> list[str]:
-        """Those of our eight modulations that it has."""
-        return [name for name in NAMES if name in self.card.classes]
+        """Those of its classes that are modulations which we can send."""
+        return [name for name in PAPER_CLASSES if name in self.card.classes]
 
     def class_index(self, name: str) -> int:
         if name not in self.card.classes:

@@ -7,6 +7,8 @@ from torch import nn
 
 from ..phy import pulses
 
+_LONGEST_FILTERED = 4096  # samples; `LowPass` holds a square matrix, which is then 64 MiB
+
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     return nn.Sequential(
@@ -45,6 +47,8 @@ class LowPass(nn.Module):
 
     def __init__(self, sps: int, window: int, cutoff: float, stride: int) -> None:
         super().__init__()
+        if window > _LONGEST_FILTERED:
+            raise ValueError(f"a filtered window has at most {_LONGEST_FILTERED} samples")
         samples = torch.arange(window)
         times = (samples[:, None] - samples[::stride]).numpy() / sps
         self.register_buffer("matrix", torch.tensor(pulses.low_pass(times, cutoff, 6)).float())

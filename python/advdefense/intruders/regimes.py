@@ -14,7 +14,7 @@ from .training import BATCH, simulated_pool
 PAPER_SNRS_DB = tuple(float(snr_db) for snr_db in range(-20, 21, 2))
 
 # Maps clean windows and their labels to what is transmitted.
-Adversary = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+Perturb = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 def curriculum_snrs(snrs_db: Sequence[float], step: int, steps: int) -> list[float]:
@@ -27,7 +27,7 @@ def train_on_snrs(
     snrs_db: Sequence[float],
     schedule: Schedule,
     curriculum: bool = False,
-    adversary: Adversary | None = None,
+    adversary: Perturb | None = None,
 ) -> None:
     """Fit `network` in place under the paper's conditions; each window draws one of `snrs_db`.
 

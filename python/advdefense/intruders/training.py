@@ -1,25 +1,58 @@
 """Training a classifier on a fresh stream of simulated windows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import nn
 
 from ..optimisation import Schedule, optimise
-from ..phy.conditions import Conditions, transmitted_windows
-from .classifier import network_input
+from ..phy.conditions import WINDOW, Conditions, transmitted_windows
+from ..phy.modulations import PAPER_CLASSES
+from .architectures import build_network
+from .classifier import Classifier, network_input
 
 BATCH = 128
-_POOL_PER_CLASS = 4096
+_POOL_SAMPLES = 4096 * WINDOW  # for each class
 
 # Gives noiseless complex windows and their labels.
 Pool = Callable[[], tuple[torch.Tensor, torch.Tensor]]
 
 
-def simulated_pool(conditions: Conditions, seed: int, steps: int) -> Pool:
+def simulated_windows(
+    conditions: Conditions,
+    classes: Sequence[str],
+    per_class: int,
+    rng: np.random.Generator,
+    window: int,
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Noiseless complex windows of these modulations, and their indices into `classes`."""
+    windows, labels = transmitted_windows(conditions, per_class, rng, window=window)
+    rows = torch.cat([windows[labels == PAPER_CLASSES.index(name)] for name in classes])
+    return rows, torch.arange(len(classes)).repeat_interleave(per_class)
+
+
+def simulated_pool(
+    conditions: Conditions,
+    seed: int,
+    steps: int,
+    classes: Sequence[str] = PAPER_CLASSES,
+    window: int = WINDOW,
+) -> Pool:
+    """Fresh windows of `classes` at each call, and no more than `steps` of training can use."""
     rng = np.random.default_rng(seed)
-    return lambda: transmitted_windows(conditions, min(_POOL_PER_CLASS, steps * BATCH // 8), rng)
+    per_class = max(1, min(_POOL_SAMPLES // window, steps * BATCH // len(classes)))
+    return lambda: simulated_windows(conditions, classes, per_class, rng, window)
+
+
+def trainable_copy(classifier: Classifier) -> nn.Module:
+    """A new network with the weights of a shipped model, or of one from `train intruder`."""
+    card = classifier.card
+    if not card.architecture:
+        raise ValueError(f"the model {classifier.name} has no architecture of ours to rebuild")
+    network = build_network(card.architecture, len(card.classes), card.sps, card.window)
+    network.load_state_dict(classifier.network.state_dict())
+    return network
 
 
 def train_classifier(
