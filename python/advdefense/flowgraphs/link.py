@@ -22,7 +22,7 @@ class Link:
     key_file: Path | None = None  # makes it a keyed link, whose receiver ignores `modulation`
 
     def __post_init__(self) -> None:
-        if self.waveform.sps % 2:  # its equaliser has two taps a symbol
+        if self.sps % 2:  # its equaliser has two taps a symbol
             raise ValueError(
                 f"the framed link needs an even number of samples per symbol, got {self.sps}"
             )
