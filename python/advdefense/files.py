@@ -2,13 +2,17 @@
 
 import os
 import shutil
+import signal
+import stat
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .pipes import STANDARD_STREAM, is_stream, read_stream, stream_writer
+from .pipes import STANDARD_STREAM, is_stream, read_stream, standard_output, stream_writer
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _COPY_BYTES = 1 << 20
 
 
@@ -30,20 +34,50 @@ def check_output(path: Path) -> None:
         return
     if path.is_dir():
         raise ValueError(f"cannot write {path}: it is a folder")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    folder = Path(os.path.realpath(path)).parent
+    if not folder.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: the folder {folder} is read-only")
 
 
 def check_distinct(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
-    """Refuse to write over an input, under any of its names."""
-    existing = [path for path in map(Path, filter(None, inputs)) if _is_file(path)]
+    """Refuse to write over an input, under any of its names, or through a shell's redirection."""
+    read = {_identity(Path(path), 0) for path in inputs if path} - {None}
     for output in outputs:
-        if _is_file(output) and any(map(output.samefile, existing)):
+        if _identity(output, standard_output.descriptor) in read:
             raise ValueError(f"{output} is also an input; name another file to write")
 
 
-def _is_file(path: Path) -> bool:
-    return path != STANDARD_STREAM and path.is_file()
+def _identity(path: Path, standard_descriptor: int) -> tuple[int, int] | None:
+    """The device and inode of a regular file."""
+    try:
+        status = os.stat(standard_descriptor if path == STANDARD_STREAM else path)
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off the signals that end a run until a short step is whole."""
+    if threading.current_thread() is not threading.main_thread():  # no handler runs here
+        yield
+        return
+    # A signal mask would not do: any thread may take the signal on the main one's behalf.
+    held: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, frame: held.append(number))
+        for number in STOP_SIGNALS
+        if signal.getsignal(number) is not None  # one set from C could not be put back
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for caught in held:
+            signal.raise_signal(caught)
 
 
 @contextmanager
@@ -53,25 +87,55 @@ def atomic_output(path: Path) -> Iterator[Path]:
     A file that is replaced keeps its mode. A pipe, a device or `-` is sent the scratch file's
     content instead. If the block leaves no scratch file, `path` stays as it was.
     """
-    check_output(path)
-    target = None if is_stream(path) else path.resolve()
-    with tempfile.TemporaryDirectory(
-        dir=target.parent if target else None, prefix=".advdefense-"
-    ) as folder:
-        partial = Path(folder, path.name)
+    with atomic_outputs([path]) as (partial,):
         yield partial
-        if not partial.exists():
-            return
-        with partial.open("rb") as file:
-            if target is None:
-                with stream_writer(path) as write:
-                    while data := file.read(_COPY_BYTES):
-                        write(data)
-                return
-            os.fsync(file.fileno())  # some file systems report a full disk only now
-        if target.exists():
+
+
+@contextmanager
+def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    """As `atomic_output`, for files that belong together: none is replaced until all are whole."""
+    for path in paths:
+        check_output(path)
+    targets = [None if is_stream(path) else path.resolve() for path in paths]
+    partials: list[Path] = []
+    try:
+        with _signals_held():
+            for path, target in zip(paths, targets, strict=True):
+                folder = tempfile.mkdtemp(dir=target and target.parent, prefix=".advdefense-")
+                partials.append(Path(folder, path.name))
+        yield list(partials)
+        moves = []
+        for path, partial, target in zip(paths, partials, targets, strict=True):
+            if partial.exists() and target:
+                _prepare_to_replace(partial, target)
+                moves.append((partial, target))
+            elif partial.exists():
+                _send(partial, path)
+        with _signals_held():
+            for partial, target in moves:
+                os.replace(partial, target)
+    finally:
+        with _signals_held():
+            for partial in partials:
+                shutil.rmtree(partial.parent, ignore_errors=True)
+
+
+def _prepare_to_replace(partial: Path, target: Path) -> None:
+    with partial.open("rb") as file:
+        os.fsync(file.fileno())  # some file systems report a full disk only now
+    if target.exists():
+        status = target.stat()
+        with suppress(OSError):  # only root may give a file away
+            os.chown(partial, -1, status.st_gid)
+            os.chown(partial, status.st_uid, -1)
+        with suppress(PermissionError):  # FAT has no modes
             shutil.copymode(target, partial)
-        os.replace(partial, target)
+
+
+def _send(partial: Path, stream: Path) -> None:
+    with partial.open("rb") as file, stream_writer(stream) as write:
+        while data := file.read(_COPY_BYTES):
+            write(data)
 
 
 @contextmanager

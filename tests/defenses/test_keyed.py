@@ -35,6 +35,7 @@ def test_a_key_file_is_private_versioned_and_never_overwritten(key_file):
 def test_a_version_1_key_opens_however_an_editor_saved_it(encoding, tmp_path):
     text = '{"kind": "gr-advdefense key", "version": 1, "key": "' + "0f" * 32 + '"}\r\n'
     (tmp_path / "key").write_bytes(text.encode(encoding))
+    (tmp_path / "key").chmod(0o600)
     assert load_key(tmp_path / "key").secret == b"\x0f" * 32
 
 
@@ -44,15 +45,27 @@ def test_no_error_shows_the_key(key_file):
     for damaged, cause in (
         (text[:-9], "damaged"),
         (text.replace(secret, secret[2:]), "damaged"),
+        (text.replace(": 1", ": 1e999"), "damaged"),
+        ("[" * 4000, "damaged"),
         (text.replace(": 1", ": 2"), "version 2"),
     ):
         key_file.write_text(damaged)
         with pytest.raises(ValueError, match=cause) as refusal:
             load_key(key_file)
         assert secret[10:20] not in str(refusal.value) and refusal.value.__context__ is None
-    with pytest.raises(ValueError, match="no key file") as refusal:
-        load_key(secret)
-    assert secret not in str(refusal.value)
+    for typed in (secret, secret[:20], f"{secret[:32]}/{secret[32:]}", text, 5 * secret):
+        with pytest.raises(ValueError, match="no key file") as refusal:
+            load_key(typed)
+        assert secret[10:20] not in str(refusal.value)
+
+
+def test_a_key_that_others_can_read_loads_with_a_warning(key_file, recwarn):
+    key = load_key(key_file)
+    assert not recwarn
+    for mode in (0o640, 0o604):
+        key_file.chmod(mode)
+        with pytest.warns(UserWarning, match="other users can read.*chmod 600"):
+            assert load_key(key_file) == key
 
 
 def test_the_keystream_is_chacha20():

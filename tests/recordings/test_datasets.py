@@ -145,3 +145,16 @@ def test_other_layouts_are_refused(tmp_path):
     ):
         with pytest.raises(ValueError, match=cause):
             open_dataset(tmp_path / name)
+
+
+def test_empty_arrays_and_groups_are_named(tmp_path, rng):
+    empty = {("PAM4", 0): np.zeros((0, 2, 128), np.float32)}
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(empty | radioml_2016(rng)))
+    assert "PAM4" not in open_dataset(tmp_path / "a.pkl").classes
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps(empty))
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_group("X")
+        file["Y"], file["Z"] = np.eye(24), np.zeros((24, 1))
+    for name, cause in (("a.pkl", "is empty"), ("a.h5", "X in .* to be an array")):
+        with pytest.raises(ValueError, match=cause):
+            open_dataset(tmp_path / name)

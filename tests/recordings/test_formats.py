@@ -1,4 +1,3 @@
-import json
 import tarfile
 import tracemalloc
 
@@ -9,37 +8,14 @@ import soundfile
 from gnuradio.advdefense.recordings.metadata import Annotation
 from gnuradio.advdefense.recordings.reading import open_recording
 from gnuradio.advdefense.recordings.writing import write_recording
-from support import signal
-
-# On the 8-bit grid, so that every format holds it exactly.
-SAMPLES = (np.round(signal("QPSK", 3000) * 60) / 128).astype(np.complex64)
-VALUES = SAMPLES.view(np.float32).astype(np.float64)
-
-
-def read(path, format=None):
-    return np.concatenate(list(open_recording(path, format).require_iq().chunks()))
-
-
-def stored(dtype):
-    dtype = np.dtype(dtype)
-    full = 1 if dtype.kind == "f" else 2.0 ** (8 * dtype.itemsize - 1)
-    return (VALUES * full + full * (dtype.kind == "u")).astype(dtype).tobytes()
-
-
-def write_sigmf(folder, data, datatype="cf32_le", captures=(), annotations=(), **fields):
-    top = {"core:datatype": datatype, "core:version": "1.0.0"} | {
-        f"core:{k}": v for k, v in fields.items()
-    }
-    meta = {"global": top, "captures": list(captures), "annotations": list(annotations)}
-    (folder / "a.b.sigmf-meta").write_text(json.dumps(meta))
-    (folder / "a.b.sigmf-data").write_bytes(data)
-    return folder / "a.b.sigmf-meta"
+from recording_support import SAMPLES, VALUES, read, stored, write_sigmf
 
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [("cf32", "<f4"), ("CFILE", "<f4"), ("complex", "<f4"), ("cf64", "<f8"), ("cs16", "<i2"),
-     ("sc16", "<i2"), ("complex32s", "<i2"), ("cs8", "i1"), ("complex16s", "i1"), ("cu8", "u1")],
+     ("sc16", "<i2"), ("complex32s", "<i2"), ("cs8", "i1"), ("complex16s", "i1"), ("cu8", "u1"),
+     ("ci32", "<i4"), ("cs32", "<i4"), ("cu32", "<u4"), ("ci16_be", ">i2")],
 )  # fmt: skip
 def test_raw_files_by_extension_or_format(name, dtype, tmp_path):
     for path, format in ((tmp_path / f"a.{name}", None), (tmp_path / "a.bin", name)):
@@ -89,7 +65,8 @@ def test_wav(format, subtype, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["a.cf32", "a.cs16", "a.cu8", "a.wav", "a.sigmf-data", "a.sigmf", "a.sigmf.gz", "a.sigmf.zip"],
+    [f"a.{end}" for end in ("cf32", "cs32", "cs16", "cu8", "wav", "rf64", "npy", "mat")]
+    + [f"a.sigmf{end}" for end in ("-data", "", ".gz", ".xz", ".zip")],
 )
 def test_what_is_written_reads_back(name, tmp_path):
     with write_recording(tmp_path / name, 1e6, 915e6) as writer:
@@ -152,12 +129,19 @@ def test_bad_input_names_its_cause(tmp_path):
         (lambda: write_sigmf(tmp_path, data, annotations=late), "truncated"),
         (lambda: write_sigmf(tmp_path, data, sha512="0" * 128), "hash"),
         (lambda: write_sigmf(tmp_path, data, num_channels=2), "2 channels"),
+        (lambda: write_sigmf(tmp_path, data, "cq7"), "'cq7' is unknown"),
+        (lambda: write_sigmf(tmp_path, data, sample_rate=-1), "sample_rate is -1"),
+        (lambda: write_sigmf(tmp_path, data, sample_rate=np.inf), "sample_rate is inf"),
+        (lambda: write_sigmf(tmp_path, data, captures=[{"core:sample_start": 4000}]), "truncated"),
+        (lambda: write_sigmf(tmp_path, data, annotations=[7]), "lists of objects"),
+        (lambda: file("a.npy", data), "not a NumPy array"),
+        (lambda: file("a.mat", data), "not a MATLAB file"),
     ):
         with pytest.raises(ValueError, match=cause):
             read(make())
 
 
-@pytest.mark.parametrize("name", ["a.cs16", "a.wav", "a.sigmf-meta", "a.sigmf"])
+@pytest.mark.parametrize("name", ["a.cs16", "a.wav", "a.npy", "a.sigmf-meta", "a.sigmf"])
 def test_memory_is_flat_at_ten_times_the_size(name, tmp_path):
     peaks = []
     for copies in (70, 700):

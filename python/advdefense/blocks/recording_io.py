@@ -12,7 +12,7 @@ _BUFFER = 1 << 16  # items
 
 
 class ChunkSource(Fallible, gr.sync_block):
-    """Streams the arrays of an iterator."""
+    """Streams the arrays of an iterator. One that waits on a pipe yields empty ones meanwhile."""
 
     def __init__(self, name: str, chunks: Iterator[np.ndarray], dtype: type = np.complex64) -> None:
         gr.sync_block.__init__(self, name, None, [dtype])
@@ -25,9 +25,11 @@ class ChunkSource(Fallible, gr.sync_block):
 
     @stops_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        while not len(self._rest):
+        if not len(self._rest):
             if (chunk := next(self._chunks, None)) is None:
                 return WORK_DONE
+            if not len(chunk):
+                return 0  # so that the scheduler can stop us
             self._rest = chunk
             self.chunk_starts()
         count = min(len(self._rest), len(outputs[0]))

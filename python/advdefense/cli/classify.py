@@ -3,6 +3,7 @@
 import argparse
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from . import options
@@ -11,6 +12,9 @@ from .status import StatusLine
 
 if TYPE_CHECKING:
     from ..flowgraphs.endpoints import Endpoint
+    from ..recordings.metadata import Annotation
+    from ..recordings.recording import Recording
+    from ..recordings.writing import Writer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +54,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.radios import is_radio
     from ..flowgraphs.running import run_checked
     from ..recordings.verdicts import VerdictRuns
-    from ..recordings.writing import write_recording
+    from ..recordings.writing import output_files, write_recording
 
     live = is_radio(arguments.input)
     sink = intruder_sink(arguments.model, classes=arguments.classes, sps=arguments.sps, live=live)
@@ -60,16 +64,17 @@ def run(arguments: argparse.Namespace) -> Report:
         source = stack.enter_context(
             open_source(flowgraph, arguments.input, settings, arguments.format)
         )
-        tuning, rate, frequency = _tuning(arguments, source, sink.classifier.card.sps)
+        source, tuning, offset, rate = _tuning(arguments, source, sink.classifier.card.sps)
+        frequency = source.frequency and source.frequency + offset
         sink.flat_band = min(block.flat_band for block in (sink, *tuning))
         stages = [source.block, *tuning]
         flowgraph.connect(*stages, sink)
+        verdicts: list[Annotation] = []
         if arguments.output:
             source.protect_from(arguments.output)
-            check_distinct([arguments.model], [arguments.output])
+            check_distinct([arguments.model], output_files(arguments.output))
             writer = stack.enter_context(write_recording(arguments.output, rate, frequency))
-            runs = VerdictRuns(sink.labels, sink.window, writer.annotations)
-            stack.callback(runs.close)
+            runs = VerdictRuns(sink.labels, sink.window, verdicts)
             sink.observer = runs.add
             stages.append(RecordingSink(writer))
             flowgraph.connect(*stages[-2:])
@@ -85,6 +90,12 @@ def run(arguments: argparse.Namespace) -> Report:
             raise ValueError(
                 f"{arguments.input} is shorter than one window of {sink.window} samples"
             )
+        if arguments.output:
+            runs.close()
+            if source.recording:
+                tuned = (offset, rate, stages[-1].samples) if tuning and rate else None
+                _carry_metadata(source.recording, writer, tuned)
+            writer.annotations += verdicts
 
     counts = sink.counts()
     lines = [f"{sink.label()}, by the model {sink.classifier.name} over {sink.windows()} windows"]
@@ -100,22 +111,44 @@ def run(arguments: argparse.Namespace) -> Report:
 
 def _tuning(
     arguments: argparse.Namespace, source: "Endpoint", sps: int
-) -> tuple[list[Any], float | None, float | None]:
-    """The blocks that bring the signal to the model's sampling, and their rate and frequency."""
+) -> tuple["Endpoint", list[Any], float, float | None]:
+    """The source to read, the blocks that bring its signal to the model's sampling, the Hz by
+    which they shift it down, and their output's rate.
+    """
+    from ..blocks.recording_io import ChunkSource
     from ..blocks.tuner import Tuner
+    from ..recordings.tuning import centred_on
 
-    centre, is_real = arguments.center_freq, bool(source.recording and source.recording.is_real)
-    if centre is None and source.recording and arguments.freq:
+    recording, centre = source.recording, arguments.center_freq
+    if centre is None and recording and arguments.freq:
         centre = arguments.freq  # a recording cannot be tuned any other way
-    if source.recording and (centre is None or not arguments.symbol_rate):
-        source.recording.require_iq("; give its signal's --center-freq and --symbol-rate")
+    if recording and (centre is None or not arguments.symbol_rate):
+        recording.require_iq("; give its signal's --center-freq and --symbol-rate")
     if centre is None and not arguments.symbol_rate:
-        return [], source.rate, source.frequency
-    if not source.rate:
+        return source, [], 0.0, source.rate
+    if not (rate := source.rate):
         raise ValueError(f"{arguments.input} does not state its sample rate; give --rate")
-    offset = centre or 0.0
-    if source.frequency and abs(offset) > source.rate / 2:
-        offset -= source.frequency
-    symbol_rate = arguments.symbol_rate or source.rate / sps
-    tuner = Tuner(source.rate, offset, symbol_rate, sps, is_real)
-    return [tuner], sps * symbol_rate, source.frequency and source.frequency + offset
+    offset, symbol_rate = centre or 0.0, arguments.symbol_rate or rate / sps
+    if abs(offset) > rate / 2:  # so it is a radio frequency
+        if recording and len({capture.frequency for capture in recording.captures}) > 1:
+            recording = centred_on(recording, offset, symbol_rate)
+            block = ChunkSource("recording_source", recording.chunks())
+            source = replace(source, block=block, frequency=offset, recording=recording)
+        offset -= source.frequency or 0.0
+    tuner = Tuner(rate, offset, symbol_rate, sps, bool(recording and recording.is_real))
+    return source, [tuner], offset, sps * symbol_rate
+
+
+def _carry_metadata(
+    recording: "Recording", writer: "Writer", tuned: tuple[float, float, int] | None
+) -> None:
+    """`tuned` is the output's shift, rate and length. Verdicts of an earlier run are left out."""
+    from ..recordings.metadata import MODEL_LABELLED
+    from ..recordings.tuning import tuned_metadata
+
+    notes = tuple(note for note in recording.annotations if note.fields != MODEL_LABELLED)
+    recording = replace(recording, annotations=notes)
+    writer.carry(recording)
+    if tuned:
+        writer.captures, writer.annotations = tuned_metadata(recording, *tuned)
+        writer.fields.pop("core:offset", None)  # it counts samples at the old rate

@@ -7,9 +7,17 @@ from .report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", type=options.path, help="the clean recording")
     parser.add_argument(
-        "output", metavar="OUT", type=options.path, help="its extension gives its format"
+        "input",
+        metavar="IN",
+        type=options.path,
+        help="the clean recording, or - for standard input",
+    )
+    parser.add_argument(
+        "output",
+        metavar="OUT",
+        type=options.path,
+        help="its extension gives its format; - is standard output",
     )
     options.add_waveform(parser)
     options.add_defense(parser)
@@ -25,13 +33,13 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..recordings.reading import open_recording
     from ..recordings.writing import output_files, write_recording
 
-    recording = open_recording(arguments.input, arguments.format).require_iq()
+    recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
     inputs = [recording.path, *recording.files, arguments.model]
     check_distinct(inputs, output_files(arguments.output))
     settings = options.defense_settings(arguments)
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
-    rate = recording.sample_rate or arguments.rate
-    with write_recording(arguments.output, rate, recording.frequency) as writer:
+    with write_recording(arguments.output, recording.sample_rate) as writer:
+        writer.carry(recording)
         sink = RecordingSink(writer)
         run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
     return Report(

@@ -4,11 +4,18 @@ import argparse
 import importlib
 import json
 import logging
+import math
 import os
+import re
 import signal
 import sys
+import time
+import warnings
+from contextlib import suppress
+from typing import NoReturn
 
 from .. import pipes
+from ..files import STOP_SIGNALS
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
 SUBCOMMANDS = (
@@ -26,12 +33,19 @@ SUBCOMMANDS = (
     "bench",
     "doctor",
 )
+# A closing terminal, and `timeout`, each signal twice. The second must not break the clean-up.
+_ECHO_SECONDS = 1.0
+# What pybind11, NumPy's C interface and Cython say in turn.
+_NUMPY_SYMPTOMS = "initialization failed|multiarray failed to import|numpy.dtype size changed"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(_without_keys(message))
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="advdefense", description="Keep a radio link's modulation private."
-    )
+    parser = _Parser(prog="advdefense", description="Keep a radio link's modulation private.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in SUBCOMMANDS:
         module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
@@ -43,27 +57,73 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    arguments = build_parser().parse_args()
     logging.getLogger("advdefense").disabled = True  # a block's error is printed below, once
+    warnings.showwarning = lambda message, *where, **more: _complain(str(message))
     os.environ.setdefault("UHD_LOG_CONSOLE_LEVEL", "warning")
-    # Both end a run as Ctrl-C does, so that radios close and scratch files go. A script's
-    # background job would otherwise ignore SIGINT, and go on transmitting.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    _stop_on_signals()
+    try:
+        return _run(build_parser().parse_args())
+    except KeyboardInterrupt:
+        pass
+    except MemoryError:
+        _complain("there is not enough memory for this input")
+        return 1
+    except (ValueError, OSError, RuntimeError, ImportError) as error:
+        if not pipes.interrupted.is_set() or not isinstance(error, InterruptedError):
+            _complain(_numpy_mismatch(error) or str(error))
+            return 1
+    _complain("interrupted")
+    return 130
+
+
+def _run(arguments: argparse.Namespace) -> int:
     # GNU Radio and the radio drivers log to standard output, which is ours alone.
-    with os.fdopen(os.dup(1), "w") as stdout:
+    with os.fdopen(os.dup(1), "w", errors="backslashreplace") as stdout:
         os.dup2(2, 1)
         pipes.standard_output.descriptor = stdout.fileno()
-        try:
-            report = arguments.run(arguments)
-        except (ValueError, OSError, RuntimeError, ImportError) as error:
-            print("advdefense:", *str(error).split(), file=sys.stderr)
-            return 1
-        except KeyboardInterrupt:
-            print("advdefense: interrupted", file=sys.stderr)
-            return 130
+        report = arguments.run(arguments)
         text = json.dumps(report.data, indent=1) if arguments.json else report.text
         print(text, file=sys.stderr if pipes.standard_output.carries_data else stdout)
     if report.failure:
-        print("advdefense:", report.failure, file=sys.stderr)
+        _complain(report.failure)
     return int(bool(report.failure))
+
+
+def _stop_on_signals() -> None:
+    """Make each end a run as Ctrl-C does, so that radios close and scratch files go."""
+    last = -math.inf
+
+    def stop(number: int, frame: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _ECHO_SECONDS:
+            last = time.monotonic()
+            pipes.interrupted.set()
+            raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        # A script's background job ignores SIGINT unasked, and would go on transmitting. Only
+        # `nohup` ignores SIGHUP, and that is meant.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
+def _without_keys(message: str) -> str:
+    """A key that was typed in place of some argument must not reach a log."""
+    return re.sub(r"[0-9a-fA-F]{64,}", "<64 hex digits>", message)
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # after a hang-up there is no terminal
+        print("advdefense:", *_without_keys(message).split(), file=sys.stderr)
+
+
+def _numpy_mismatch(error: Exception) -> str:
+    """The cause of an error that comes of running modules built for NumPy 1 under NumPy 2."""
+    version = getattr(sys.modules.get("numpy"), "__version__", "1.")
+    if version.startswith("1.") or not re.search(_NUMPY_SYMPTOMS, str(error)):
+        return ""
+    return (
+        f"NumPy {version} is installed, but GNU Radio or another compiled module was built for "
+        f"NumPy 1 ({str(error).strip().partition(chr(10))[0]}). Run `pip install 'numpy<2'`, "
+        "then `advdefense doctor`"
+    )

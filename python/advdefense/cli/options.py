@@ -69,7 +69,8 @@ def positive(text: str) -> float:
 
 def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--format", help="of a raw file whose name does not tell: cf32, ci16, ci8, cu8, ..."
+        "--format",
+        help="the input's sample type, whatever its name or header says: cf32, ci16, cu8, ...",
     )
 
 
@@ -93,7 +94,7 @@ def add_rate(parser: argparse._ActionsContainer) -> None:
         "--samp-rate",
         "--sample-rate",
         type=positive,
-        help="samples a second (a radio's default: 1M)",
+        help="samples a second, whatever a header says (a radio's default: 1M)",
     )
 
 

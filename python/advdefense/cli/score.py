@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "dataset",
         metavar="DATASET",
         type=options.path,
-        help="RadioML .pkl or .hdf5, or a folder of SigMF",
+        help="RadioML .pkl or .hdf5, or SigMF: a file or a folder",
     )
     options.add_model(parser, "the intruder (default: field)")
     parser.add_argument(

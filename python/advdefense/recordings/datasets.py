@@ -1,4 +1,4 @@
-"""Labelled data sets: RadioML 2016.10a, RadioML 2018.01A, and folders of SigMF recordings."""
+"""Labelled data sets: RadioML 2016.10a, RadioML 2018.01A, and SigMF recordings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,6 @@ RADIOML_2018_CLASSES = (
     "128APSK", "16QAM", "32QAM", "64QAM", "128QAM", "256QAM", "AM-SSB-WC", "AM-SSB-SC",
     "AM-DSB-WC", "AM-DSB-SC", "FM", "GMSK", "OQPSK",
 )  # fmt: skip
-_MOST_SIGMF_SAMPLES = 1 << 29  # 4 GiB, held in memory
 
 
 @dataclass(frozen=True)
@@ -47,38 +46,43 @@ class DataSet:
 
 def open_dataset(path: Path, window: int = 128) -> DataSet:
     """`window` is the length that SigMF recordings are cut into."""
-    if path.is_dir():
-        return _sigmf_folder(path, window)
+    if path.is_dir() or (path.is_file() and is_sigmf(path)):
+        return _sigmf(path, window)
     if not path.is_file():
         raise ValueError(f"no data set {path}")
     if path.suffix.lower() in (".h5", ".hdf5", ".hdf"):
         return _radioml_2018(path)
     if path.suffix.lower() in (".pkl", ".pickle", ".dat"):
         return _radioml_2016(path)
-    raise ValueError(f"expected {path} to be a RadioML .pkl or .hdf5 file, or a folder of SigMF")
+    raise ValueError(f"expected {path} to be a RadioML .pkl or .hdf5 file, or SigMF")
 
 
-def _in_memory(path: Path, parts: list[tuple[str, float, np.ndarray]]) -> DataSet:
-    """From `(class name, SNR, float windows (n, window, 2))`."""
-    names = [canonical_name(name) for name, _, _ in parts]
-    classes, counts = tuple(sorted(set(names))), [len(values) for _, _, values in parts]
+def _from_runs(
+    path: Path,
+    runs: list[tuple[str, float, int]],
+    window: int,
+    read: Callable[[np.ndarray], np.ndarray],
+) -> DataSet:
+    """From the class name, the SNR and the count of each run of windows."""
+    names = [canonical_name(name) for name, _, _ in runs]
+    classes, counts = tuple(sorted(set(names))), [count for _, _, count in runs]
     labels = np.repeat([classes.index(name) for name in names], counts)
-    snrs_db = np.repeat([float(snr_db) for _, snr_db, _ in parts], counts)
-    values = np.concatenate([values for _, _, values in parts])
-    return DataSet(path, classes, values.shape[1], labels, snrs_db, values.__getitem__)
+    snrs_db = np.repeat([float(snr_db) for _, snr_db, _ in runs], counts)
+    return DataSet(path, classes, window, labels, snrs_db, read)
 
 
 def _radioml_2016(path: Path) -> DataSet:
-    arrays = load_arrays(path)
-    shapes = {values.shape[1:] for values in arrays.values() if values.dtype.kind == "f"}
+    arrays = {key: values for key, values in load_arrays(path).items() if values.size}
+    if not arrays:
+        raise ValueError(f"{path} is empty: it holds no windows")
     try:
-        ((pair, _),) = shapes
-        parts = [
-            (name.decode() if isinstance(name, bytes) else name, snr_db, values.transpose(0, 2, 1))
+        runs = [
+            (name.decode() if isinstance(name, bytes) else name, snr_db, len(values))
             for (name, snr_db), values in arrays.items()
         ]
-        if pair == 2:
-            return _in_memory(path, parts)
+        windows = np.concatenate([values.transpose(0, 2, 1) for values in arrays.values()])
+        if windows.shape[2] == 2 and all(values.dtype.kind == "f" for values in arrays.values()):
+            return _from_runs(path, runs, windows.shape[1], windows.__getitem__)
     except (AttributeError, TypeError, ValueError):
         pass
     raise ValueError(f"expected {path} to map (name, SNR) to float arrays (windows, 2, samples)")
@@ -92,8 +96,16 @@ def _radioml_2018(path: Path) -> DataSet:
         samples, one_hot, snrs = file["X"], file["Y"], file["Z"]
     except (OSError, KeyError) as error:
         raise ValueError(f"expected {path} to be HDF5 with X, Y and Z: {error}") from error
+    for name, item in zip("XYZ", (samples, one_hot, snrs), strict=True):
+        if not isinstance(item, h5py.Dataset) or item.dtype.kind not in "biuf" or not item.shape:
+            raise ValueError(f"expected {name} in {path} to be an array of real numbers")
     count = len(samples)
-    if not count or samples.shape[2:] != (2,) or one_hot.shape != (count, 24) or snrs.size != count:
+    if (
+        not samples.size
+        or samples.shape[2:] != (2,)
+        or one_hot.shape != (count, 24)
+        or snrs.size != count
+    ):
         raise ValueError(
             f"expected X (N, samples, 2), Y (N, 24) and Z (N, 1) in {path}, "
             f"got {samples.shape}, {one_hot.shape} and {snrs.shape}"
@@ -106,28 +118,8 @@ def _radioml_2018(path: Path) -> DataSet:
     return DataSet(path, classes, samples.shape[1], labels, snrs_db, lambda rows: samples[rows])
 
 
-def _sigmf_folder(path: Path, window: int) -> DataSet:
-    from .sigmf_files import open_annotated
+def _sigmf(path: Path, window: int) -> DataSet:
+    from .sigmf_dataset import labelled_windows
 
-    files = [
-        file
-        for file in sorted(path.rglob("[!.]*"))
-        if is_sigmf(file) and file.suffix.lower() != ".sigmf-data"
-    ]
-    if sum(file.stat().st_size for file in path.rglob("*.sigmf*")) > 8 * _MOST_SIGMF_SAMPLES:
-        raise ValueError(f"{path} holds more than the limit of 4 GiB of recordings")
-    parts = []
-    for file in files:
-        recording, annotations = open_annotated(file)
-        labelled = [note for note in annotations if note.get("core:label")]
-        if not labelled:
-            raise ValueError(f"{file} has no annotation with a core:label")
-        samples = np.concatenate(list(recording.require_iq().chunks()))
-        for note in labelled:
-            span = samples[note["core:sample_start"] :][: note.get("core:sample_count")]
-            if count := len(span) // window:
-                values = span[: count * window].view(np.float32).reshape(count, window, 2)
-                parts.append((str(note["core:label"]), np.nan, values.copy()))
-    if not parts:
-        raise ValueError(f"{path} holds no SigMF annotation of at least {window} samples")
-    return _in_memory(path, parts)
+    runs, read = labelled_windows(path, window)
+    return _from_runs(path, [(label, np.nan, count) for label, count in runs], window, read)

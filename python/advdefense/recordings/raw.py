@@ -5,35 +5,50 @@ from pathlib import Path
 
 import numpy as np
 
+from ..pipes import is_stream, read_stream
 from .recording import CHUNK, Recording
+
+Span = tuple[int, int]  # the first byte of a part of a file, and the one after its last
 
 # Little-endian. A name that starts with c is I and Q in turn; one with r is real.
 FORMATS = {
     "cf32": "<f4",
     "cf64": "<f8",
+    "ci32": "<i4",
+    "cu32": "<u4",
     "ci16": "<i2",
     "cu16": "<u2",
     "ci8": "i1",
     "cu8": "u1",
     "rf32": "<f4",
+    "rf64": "<f8",
+    "ri32": "<i4",
+    "ru32": "<u4",
     "ri16": "<i2",
+    "ru16": "<u2",
+    "ri8": "i1",
+    "ru8": "u1",
 }
 # Other names, each also an extension: from GNU Radio, UHD, Soapy, rtl_433, inspectrum and URH.
 ALIASES = {
     **dict.fromkeys(("fc32", "cfile", "complex", "complex64", "c64", "float32"), "cf32"),
     "fc64": "cf64",
     **dict.fromkeys(("cs16", "sc16", "complex32s", "int16"), "ci16"),
+    **dict.fromkeys(("cs32", "sc32", "int32"), "ci32"),
     "complex32u": "cu16",
     **dict.fromkeys(("cs8", "sc8", "complex16s", "int8"), "ci8"),
     **dict.fromkeys(("complex16u", "uint8"), "cu8"),
     "f32": "rf32",
+    "s32": "ri32",
     "s16": "ri16",
 }
 
 
 def format_named(name: str) -> str | None:
-    name = name.lower().removeprefix(".").removesuffix("_le")
-    return name if name in FORMATS else ALIASES.get(name)
+    """A key of FORMATS, followed by `_be` if the name asks for big-endian numbers."""
+    name, _, order = name.lower().removeprefix(".").partition("_")
+    known = name if name in FORMATS else ALIASES.get(name)
+    return known and {"": known, "le": known, "be": f"{known}_be"}.get(order)
 
 
 def _scale(dtype: np.dtype) -> tuple[float, float]:
@@ -49,29 +64,46 @@ def encode(samples: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if np.abs(values).max(initial=0) > 1:
         raise ValueError("the signal exceeds the ±1 that an integer format holds; write .cf32")
     zero, full = _scale(dtype)
-    return (np.minimum(np.rint(values * full), full - 1) + zero).astype(dtype)
+    return (np.minimum(np.rint(values.astype(np.float64) * full), full - 1) + zero).astype(dtype)
 
 
-def read_spans(
-    path: Path, dtype: np.dtype, width: int, spans: Sequence[tuple[int, int | None]]
-) -> Iterator[np.ndarray]:
-    """Float32 `(samples, width)` from byte ranges of a file; an end of None is the file's."""
-    zero, full = _scale(dtype)
-    size = width * dtype.itemsize
+def layout(format: str) -> tuple[np.dtype, int]:
+    """The number type of a format from `format_named`, and the numbers in a sample."""
+    dtype = np.dtype(FORMATS[format.removesuffix("_be")])
+    return dtype.newbyteorder(">") if format.endswith("_be") else dtype, 1 + format.startswith("c")
+
+
+def decode(values: np.ndarray) -> np.ndarray:
+    """Float32, with an integer type's full scale at 1."""
+    zero, full = _scale(values.dtype)
+    with np.errstate(over="ignore", invalid="ignore"):  # `Recording.chunks` reports these
+        values = values if values.dtype.kind == "f" else (values - np.float64(zero)) / full
+        return values.astype(np.float32, order="C")
+
+
+def read_bytes(path: Path, size: int, spans: Sequence[Span]) -> Iterator[bytes]:
+    """Whole samples of `size` bytes, a chunk at a time."""
     with path.open("rb") as file:
-        for position, end in spans:
-            if position:
-                file.seek(position)
-            while data := file.read(
-                CHUNK * size if end is None else min(CHUNK * size, end - position)
-            ):
-                position += len(data)
-                check_whole(path, len(data), size)
-                values = np.frombuffer(data, dtype).reshape(-1, width)
-                with np.errstate(over="ignore", invalid="ignore"):  # the caller reports these
-                    values = values if dtype.kind == "f" else (values - np.float64(zero)) / full
-                    converted = values.astype(np.float32)
-                yield converted
+        for start, end in spans:
+            file.seek(start)
+            for position in range(start, end, CHUNK * size):
+                wanted = min(CHUNK * size, end - position)
+                if len(data := file.read(wanted)) < wanted:
+                    raise ValueError(f"{path} was truncated while it was being read")
+                yield data
+
+
+def open_spans(path: Path, dtype: np.dtype, width: int, spans: Sequence[Span]) -> Recording:
+    """The samples, each of `width` numbers, in the given parts of a file."""
+    size = width * dtype.itemsize
+    for start, end in spans:
+        check_whole(path, end - start, size)
+
+    def read() -> Iterator[np.ndarray]:
+        for data in read_bytes(path, size, spans):
+            yield decode(np.frombuffer(data, dtype).reshape(-1, width))
+
+    return Recording(path, read, width == 1, sum(end - start for start, end in spans) // size)
 
 
 def check_whole(path: Path, length: int, sample_size: int) -> None:
@@ -83,7 +115,18 @@ def check_whole(path: Path, length: int, sample_size: int) -> None:
 
 
 def open_raw(path: Path, format: str) -> Recording:
-    dtype, width = np.dtype(FORMATS[format]), 1 + format.startswith("c")
-    if path.is_file():  # a pipe has no length yet
-        check_whole(path, path.stat().st_size, width * dtype.itemsize)
-    return Recording(path, lambda: read_spans(path, dtype, width, [(0, None)]), width == 1)
+    dtype, width = layout(format)
+    if not is_stream(path):
+        return open_spans(path, dtype, width, [(0, path.stat().st_size)])
+    size = width * dtype.itemsize
+
+    def read() -> Iterator[np.ndarray]:
+        rest = b""
+        for data in read_stream(path, CHUNK * size):
+            data = rest + data
+            whole = len(data) - len(data) % size
+            rest = data[whole:]
+            yield decode(np.frombuffer(data[:whole], dtype).reshape(-1, width))
+        check_whole(path, len(rest), size)
+
+    return Recording(path, read, width == 1)

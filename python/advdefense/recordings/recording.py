@@ -1,5 +1,6 @@
 """A recording of any format, read in chunks."""
 
+import bisect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +15,12 @@ CHUNK = 1 << 16  # samples
 
 @dataclass(frozen=True)
 class Recording:
+    """Samples, and what their file says about them. `reading.open_recording` makes one."""
+
     path: Path
     read: Callable[[], Iterator[np.ndarray]]  # float32 (samples, 2), or (samples, 1) if real
     is_real: bool = False
+    length: int | None = None  # samples; a pipe's is not known
     sample_rate: float | None = None  # Hz
     captures: tuple[Capture, ...] = (Capture(0),)  # in order; the first starts at 0
     annotations: tuple[Annotation, ...] = ()
@@ -28,8 +32,21 @@ class Recording:
         """Hz at the centre of the band, when the recording starts."""
         return self.captures[0].frequency
 
+    def baseband_edges(self, note: Annotation) -> tuple[float, float] | None:
+        """The note's frequency edges, as offsets in Hz from the centre of its capture."""
+        if not note.edges:
+            return None
+        number = bisect.bisect_right(self.captures, max(note.start, 0), key=lambda c: c.start)
+        centre, middle = self.captures[number - 1].frequency or 0.0, sum(note.edges) / 2
+        if abs(middle) < abs(middle - centre):  # some writers give offsets, whatever the centre
+            return note.edges
+        return note.edges[0] - centre, note.edges[1] - centre
+
     def chunks(self) -> Iterator[np.ndarray]:
-        """Finite complex64 samples. Real data comes with Q at zero."""
+        """Finite complex64 samples. Real data comes with Q at zero.
+
+        While a pipe is stalled, the chunks are empty.
+        """
         position = 0
         for values in self.read():
             if not np.isfinite(values).all():

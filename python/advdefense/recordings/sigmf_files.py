@@ -1,120 +1,163 @@
 """SigMF recordings: pairs of files, and archives."""
 
+import itertools
 import json
-import shutil
-import tarfile
+import math
 import tempfile
-import warnings
-import zipfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-from sigmf import SigMFFile, sigmffile
-from sigmf.error import SigMFError
+from sigmf import SigMFFile
+from sigmf.hashing import calculate_sha512
 
 from .metadata import Capture
-from .raw import check_whole, read_spans
+from .raw import Span, format_named, layout, open_spans
 from .recording import Recording
+from .sigmf_archives import TooLarge, unpack
+from .sigmf_metadata import carried_fields, index, number, read_annotations, read_captures
 
 _PAIR = (".sigmf-meta", ".sigmf-data")
 
 
-def open_sigmf(path: Path) -> Recording:
-    return open_annotated(path)[0]
+def open_sigmf(
+    path: Path, sample_type: str | None = None, member: str | None = None, rate: float | None = None
+) -> Recording:
+    """One recording: an archive's `member`, or else all that it holds, one after another."""
+    parts = open_all(path, sample_type, rate)
+    chosen = [
+        part for name, part in parts.items() if member in (None, name, PurePosixPath(name).name)
+    ]
+    if len({(part.sample_rate, part.is_real) for part in chosen}) != 1:
+        cause = "" if member else ", which differ in sample rate or type"
+        raise ValueError(f"{path} holds {', '.join(parts)}{cause}; name one as {path}/NAME")
+    return chosen[0] if len(chosen) == 1 else _joined(chosen)
 
 
-def open_annotated(path: Path) -> tuple[Recording, list[dict[str, Any]]]:
-    """The recording, and its annotations."""
+def open_all(
+    path: Path,
+    sample_type: str | None = None,
+    rate: float | None = None,
+    most_bytes: float = math.inf,
+) -> dict[str, Recording]:
+    """Each recording by name. An archive that unpacks to over `most_bytes` raises TooLarge."""
     scratch = None
-    meta = path.with_suffix(_PAIR[0])
     try:
-        if path.suffix.lower() not in _PAIR:
+        if path.suffix.lower() in _PAIR:
+            metas = {path.stem: path.with_suffix(_PAIR[0])}
+        else:
             scratch = tempfile.TemporaryDirectory(prefix="advdefense-")
-            meta = _unpack(path, Path(scratch.name, "recording"))
-        if not meta.is_file():
-            raise ValueError(f"its metadata file {meta.name} is missing")
-        fields = json.loads(meta.read_bytes())
-        data, dtype, width, spans = _locate_samples(meta, fields)
-        rate = fields["global"].get("core:sample_rate")
-        frequency = (fields.get("captures") or [{}])[0].get("core:frequency")
-        rate, frequency = (None if value is None else float(value) for value in (rate, frequency))
+            metas = unpack(path, Path(scratch.name), most_bytes)
+        parts = {name: _open_pair(meta, sample_type, rate) for name, meta in metas.items()}
+    except TooLarge:
+        raise
     except KeyError as error:
         raise ValueError(f"cannot read {path} as SigMF: its metadata lacks {error}") from error
-    except (
-        SigMFError,
-        AttributeError,
-        EOFError,
-        TypeError,
-        ValueError,
-        tarfile.TarError,
-        zipfile.BadZipFile,
-    ) as error:
+    except (AttributeError, RecursionError, TypeError) as error:
+        raise ValueError(
+            f"cannot read {path} as SigMF: expected a `global` object, and lists of objects "
+            f"as `captures` and `annotations` ({error})"
+        ) from error
+    except ValueError as error:
         raise ValueError(f"cannot read {path} as SigMF: {error}") from error
 
-    def read(keep_alive: object = scratch) -> Iterator[np.ndarray]:
-        return read_spans(data, dtype, width, spans)
+    def named(part: Recording) -> Recording:
+        def read(keep_alive: object = scratch) -> Iterator[np.ndarray]:
+            yield from part.read()
 
-    recording = Recording(
-        path, read, width == 1, rate, (Capture(0, frequency),), files=(meta, data)
-    )
-    return recording, fields.get("annotations", [])
+        return replace(part, path=path, read=read)
+
+    return {name: named(part) for name, part in parts.items()}
 
 
-def _locate_samples(
-    meta: Path, fields: dict[str, Any]
-) -> tuple[Path, np.dtype, int, list[tuple[int, int | None]]]:
-    """The data file, its number type, the numbers in a sample, and the bytes that hold them."""
+def _open_pair(meta: Path, sample_type: str | None, rate: float | None) -> Recording:
+    if not meta.is_file():
+        raise ValueError(f"its metadata file {meta.name} is missing")
+    fields = json.loads(meta.read_bytes())
     top = fields["global"]
-    info = sigmffile.dtype_info(top["core:datatype"])
-    if top.get("core:num_channels", 1) != 1:
-        raise ValueError(f"it has {top['core:num_channels']!r} channels; expected the number 1")
-    data = (
-        meta.with_name(top["core:dataset"]) if "core:dataset" in top else meta.with_suffix(_PAIR[1])
+    if not (sample_type := sample_type or format_named(top["core:datatype"])):
+        raise ValueError(f"its core:datatype {top['core:datatype']!r} is unknown; give --format")
+    if (channels := index(top, "num_channels")) > 1:
+        raise ValueError(f"it has {channels} channels; expected 1")
+    if not rate and (rate := number(top, "sample_rate")) and rate < 0:
+        raise ValueError(f"its core:sample_rate is {rate:g}; correct it, or give --rate")
+    data = _data_file(meta, top)
+    dtype, width = layout(sample_type)
+    offset = index(top, "offset")
+    segments = read_captures(fields.get("captures") or [], offset)
+    end = data.stat().st_size - index(top, "trailing_bytes")
+    recording = open_spans(data, dtype, width, _spans(segments, width * dtype.itemsize, end))
+    if not recording.length:
+        raise ValueError("it is empty: the data file holds no samples")
+    captures = tuple(capture for capture, _ in segments)
+    notes = read_annotations(fields.get("annotations") or [], offset, captures, recording.length)
+    if top.get("core:sha512") and top["core:sha512"].lower() != calculate_sha512(data):
+        raise ValueError("the data file is damaged: its hash is not the one in core:sha512")
+    return replace(
+        recording,
+        sample_rate=rate,
+        captures=captures,
+        annotations=notes,
+        fields=carried_fields(top),
+        files=(meta, data),
     )
-    if not data.is_file():
-        raise ValueError(f"it is metadata only: the data file {data.name} is missing")
 
-    # Each capture may have a header of its own, which SigMFFile.read_samples would return.
-    size, position, skipped = info["sample_size"], 0, 0
-    spans: list[tuple[int, int | None]] = []
-    for capture in fields.get("captures", []):
-        if header := capture.get("core:header_bytes", 0):
-            start = capture["core:sample_start"] * size + skipped
+
+def _data_file(meta: Path, top: dict[str, Any]) -> Path:
+    usual = meta.with_suffix(_PAIR[1])
+    named = meta.with_name(top["core:dataset"]) if top.get("core:dataset") else usual
+    # Archivers rename the data file after the archive, and leave core:dataset as it was.
+    if data := next((path for path in (named, usual) if path.is_file()), None):
+        return data
+    raise ValueError(f"it is metadata only: the data file {named.name} is missing")
+
+
+def _spans(segments: Sequence[tuple[Capture, int]], sample_size: int, end: int) -> list[Span]:
+    """The bytes that hold samples. SigMFFile.read_samples would return later captures' headers."""
+    spans, position, skipped = [], 0, 0
+    for capture, header in segments:
+        start = capture.start * sample_size + skipped
+        if start + header > end:
+            raise ValueError(f"it is truncated: it ends before its capture at {capture.start}")
+        if header:
             spans.append((position, start))
             position, skipped = start + header, skipped + header
-    end = data.stat().st_size - top.get("core:trailing_bytes", 0)
-    spans.append((position, end))
-    check_whole(data, end - position, size)
-    if end == skipped:
-        raise ValueError("it is empty: the data file holds no samples")
-    count = (end - skipped) // size + top.get("core:offset", 0)
-    for note in fields.get("annotations", []):
-        if note["core:sample_start"] + note.get("core:sample_count", 0) > count:
-            raise ValueError(f"it is truncated: an annotation goes past its {count} samples")
-    if "core:sha512" in top:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            SigMFFile(metadata=fields, data_file=data)  # raises if the checksum differs
-    return data, info["component_dtype"], 1 + info["is_complex"], spans
+    return [*spans, (position, end)]
 
 
-def _unpack(archive: Path, stem: Path) -> Path:
-    """Copy the pair out under names of ours; the sigmf package would hold it all in memory."""
+def _joined(parts: Sequence[Recording]) -> Recording:
+    starts = list(itertools.accumulate((part.length or 0 for part in parts), initial=0))
+    placed = list(zip(starts, parts, strict=False))
+    return replace(
+        parts[0],
+        read=lambda: itertools.chain.from_iterable(part.read() for part in parts),
+        length=starts[-1],
+        captures=tuple(
+            replace(capture, start=capture.start + start)
+            for start, part in placed
+            for capture in part.captures
+        ),
+        annotations=tuple(
+            replace(note, start=note.start + start)
+            for start, part in placed
+            for note in part.annotations
+            if note.start >= 0
+        ),
+        fields={
+            key: value
+            for key, value in parts[0].fields.items()
+            if all(part.fields.get(key) == value for part in parts)
+        },
+    )
 
-    def copy_pair(names: list[str], open_member: Any) -> None:
-        for suffix in _PAIR:
-            found = [n for n in names if n.endswith(suffix) and not Path(n).name.startswith("._")]
-            if len(found) != 1:
-                raise ValueError(f"the archive holds {len(found)} {suffix} files; expected one")
-            with open_member(found[0]) as member, stem.with_suffix(suffix).open("wb") as copy:
-                shutil.copyfileobj(member, copy)
 
-    if archive.suffix.lower() == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            copy_pair(zipped.namelist(), zipped.open)
-    else:
-        with tarfile.open(archive) as tar:
-            copy_pair([member.name for member in tar if member.isfile()], tar.extractfile)
-    return stem.with_suffix(_PAIR[0])
+class _Unjudged(SigMFFile):
+    def validate(self) -> None:
+        """Fields from an input are carried as they came, even those that the schema refuses."""
+
+
+def save_sigmf(metadata: dict[str, Any], data: Path, path: Path) -> None:
+    """Write the metadata file, or the archive, that `path` names, for the samples in `data`."""
+    _Unjudged(metadata, data).tofile(path)

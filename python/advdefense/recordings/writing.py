@@ -1,17 +1,23 @@
 """Writes a recording, whole or not at all, in the format that its name gives."""
 
+import io
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..files import atomic_output
+from ..files import atomic_outputs
+from ..pipes import is_stream, stream_writer
 from .metadata import Annotation, Capture
-from .raw import FORMATS, encode, format_named
-from .reading import is_sigmf
+from .raw import encode, format_named, layout
+from .reading import container_named, is_sigmf
+from .recording import Recording
+from .sigmf_metadata import describe
+
+_MOST_MAT_BYTES = 1 << 31  # in a variable, before version 7.3, which SciPy does not write
 
 
 @dataclass
@@ -21,6 +27,12 @@ class Writer:
     captures: list[Capture] = field(default_factory=list)
     annotations: list[Annotation] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)  # other global fields
+
+    def carry(self, source: Recording) -> None:
+        """Take the metadata of a recording whose samples correspond to ours, one for one."""
+        self.captures[:] = source.captures
+        self.annotations[:] = source.annotations
+        self.fields.update(source.fields)
 
 
 def output_files(path: Path) -> list[Path]:
@@ -33,55 +45,64 @@ def output_files(path: Path) -> list[Path]:
 def write_recording(
     path: Path, sample_rate: float | None = None, frequency: float | None = None
 ) -> Iterator[Writer]:
-    """SigMF, float WAV, or raw samples: cf32 unless the extension names another type."""
-    with ExitStack() as stack:
-        partials = [stack.enter_context(atomic_output(file)) for file in output_files(path)]
-        if path.suffix.lower() in (".wav", ".rf64"):
-            import soundfile
+    """Write SigMF, WAV, .npy, .mat or raw samples: cf32 unless the extension names another type.
 
-            if not sample_rate:
-                raise ValueError(f"{path} needs a sample rate: give --rate")
-            with soundfile.SoundFile(
-                partials[0], "w", round(sample_rate), 2, "FLOAT", format="RF64"
-            ) as wav:
-                yield Writer(lambda samples: wav.write(samples.view(np.float32).reshape(-1, 2)))
-            return
+    Args:
+        path: A file, which is replaced only when the block ends without an exception. Or a pipe
+            or `-`, to which raw samples go as they are written.
+        sample_rate: Samples a second, which WAV needs.
+        frequency: Hz at the centre of the band, for the first capture.
+    """
+    container = container_named(path.suffix)
+    dtype, width = layout((not container and format_named(path.suffix)) or "cf32")
+    if width == 1:
+        raise ValueError(f"{path} names a real-valued format, which cannot hold I/Q")
+    header, captures = _header(path, container, sample_rate), [Capture(0, frequency)]
+    if is_stream(path) and not container and not is_sigmf(path):
+        with stream_writer(path) as send:
+            yield Writer(lambda samples: send(encode(samples, dtype).tobytes()), captures)
+        return
 
-        format = format_named(path.suffix) or "cf32"
-        if not format.startswith("c"):
-            raise ValueError(f"{path} names a real-valued format, which cannot hold I/Q")
-        is_archive = is_sigmf(path) and len(partials) == 1
-        data = partials[0].with_name("samples.sigmf-data") if is_archive else partials[-1]
+    with atomic_outputs(output_files(path)) as partials:
+        is_packed = container == "mat" or (is_sigmf(path) and len(partials) == 1)
+        data = partials[0].with_name("samples.sigmf-data") if is_packed else partials[-1]
         with data.open("wb") as file:
-            writer = Writer(
-                lambda samples: file.write(encode(samples, np.dtype(FORMATS[format])).data),
-                [Capture(0, frequency)],
-            )
-            yield writer
-        if is_sigmf(path):
-            _describe(data, writer, sample_rate).tofile(partials[0])
+
+            def write(samples: np.ndarray) -> None:
+                file.write(encode(samples, dtype).data)
+                if container == "mat" and file.tell() >= _MOST_MAT_BYTES:
+                    raise ValueError(f"{path} cannot hold more than 2 GiB; write .npy or SigMF")
+
+            start = file.write(header(0))
+            yield (writer := Writer(write, captures))
+            count = (file.tell() - start) // (width * dtype.itemsize)
+            file.seek(0)
+            file.write(header(count))
+        if container == "mat":
+            import scipy.io
+
+            variables = {"iq": np.fromfile(data, np.complex64)}
+            scipy.io.savemat(partials[0], variables, appendmat=False, oned_as="column")
+        elif is_sigmf(path):
+            from .sigmf_files import save_sigmf
+
+            metadata = describe(writer.fields, sample_rate, writer.captures, writer.annotations)
+            save_sigmf(metadata, data, partials[0])
 
 
-def _describe(data: Path, writer: Writer, sample_rate: float | None) -> Any:
-    from sigmf import SigMFFile
+def _header(path: Path, container: str | None, rate: float | None) -> Callable[[int], bytes]:
+    """What goes before a given count of samples. Its size does not depend on the count."""
+    if container == "wav":
+        from .wav import wav_header
 
-    def stated(fields: dict[str, Any]) -> dict[str, Any]:
-        return {f"core:{name}": value for name, value in fields.items() if value is not None}
+        if not rate or not 1 <= rate < 1 << 31:
+            raise ValueError(f"{path} needs a sample rate, from 1 to 2.1G: give --rate")
+        return lambda count: wav_header(count, round(rate), path.suffix.lower() == ".rf64")
+    return _npy_header if container == "npy" else lambda count: b""
 
-    top = {"datatype": "cf32_le", "recorder": "gr-advdefense", "sample_rate": sample_rate}
-    captures = [
-        {**c.fields, **stated({"sample_start": c.start, "frequency": c.frequency})}
-        for c in writer.captures
-    ]
-    notes = [
-        {
-            **n.fields,
-            **stated({"sample_start": n.start, "sample_count": n.count, "label": n.label}),
-            **stated(
-                dict(zip(("freq_lower_edge", "freq_upper_edge"), n.edges or (), strict=False))
-            ),
-        }
-        for n in sorted(writer.annotations, key=lambda note: note.start)
-    ]
-    top = writer.fields | stated(top)
-    return SigMFFile({"global": top, "captures": captures, "annotations": notes}, data)
+
+def _npy_header(count: int) -> bytes:
+    header = io.BytesIO()  # NumPy pads it to 128 bytes
+    fields = {"descr": "<c8", "fortran_order": False, "shape": (count,)}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()

@@ -3,8 +3,13 @@
 import json
 import os
 import secrets
+import stat
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from ...files import resolve_path
+from ...pipes import STANDARD_STREAM
 
 KEY_VERSION = 1
 _KIND = "gr-advdefense key"
@@ -23,6 +28,8 @@ class Key:
 
 def create_key_file(path: Path) -> None:
     """Write a new key that only its owner can read. An existing file is never replaced."""
+    if path == STANDARD_STREAM:
+        raise ValueError("a key is never printed; name a file to write")
     text = json.dumps({"kind": _KIND, "version": KEY_VERSION, "key": Key.random().secret.hex()})
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -39,23 +46,32 @@ def create_key_file(path: Path) -> None:
 
 
 def load_key(key_file: str | Path) -> Key:
+    """Read the file that `create_key_file` wrote, and warn if other users can read it too."""
     if not key_file:
         raise ValueError("there is no default key; make one with `advdefense keygen FILE`")
-    path = Path(key_file).expanduser()
-    if not path.is_file():
-        # The name is left out if it may be a key that was given in place of a path.
-        name = "" if len(path.name) >= 2 * _KEY_BYTES else f" {path}"
-        raise ValueError(f"no key file{name}; expected the path of a file from `advdefense keygen`")
+    path = resolve_path(key_file)
+    if not os.path.isfile(path):  # which, unlike Path.is_file, never raises with the name
+        raise ValueError(
+            "no key file by that name, which is not repeated here in case it is a secret; "
+            "expected the path of a file from `advdefense keygen`"
+        )
     with path.open("rb") as file:
         content = file.read(_LONGEST_FILE)
     try:
         fields = json.loads(content)
         version, is_ours = int(fields["version"]), fields["kind"] == _KIND
         secret = bytes.fromhex(fields["key"]) if version == KEY_VERSION else bytes(_KEY_BYTES)
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
         is_ours = False
     if not is_ours or len(secret) != _KEY_BYTES:
         raise ValueError(f"{path} is not a key file from `advdefense keygen`, or is damaged")
     if version != KEY_VERSION:
         raise ValueError(f"{path} has version {version}; this release reads {KEY_VERSION}")
+    # Not refused: a copy to the other end often arrives so, and some media have no modes.
+    if path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
+        warnings.warn(
+            f"other users can read the key {path}; run `chmod 600` on it, "
+            "and make a new key if any of them may have",
+            stacklevel=1,  # so that it is said once, however many blocks load the key
+        )
     return Key(secret)
