@@ -43,9 +43,9 @@ def check_output(path: Path) -> None:
 
 def check_distinct(inputs: Iterable[Path | str | None], outputs: Iterable[Path]) -> None:
     """Refuse to write over an input, under any of its names, or through a shell's redirection."""
-    read = {_identity(Path(path), 0) for path in inputs if path} - {None}
+    read = {_identity(resolve_path(path), 0) for path in inputs if path} - {None}
     for output in outputs:
-        if _identity(output, standard_output.descriptor) in read:
+        if _identity(resolve_path(output), standard_output.descriptor) in read:
             raise ValueError(f"{output} is also an input; name another file to write")
 
 

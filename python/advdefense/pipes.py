@@ -15,6 +15,7 @@ from pathlib import Path
 
 STANDARD_STREAM = Path("-")
 _WAIT_MS = 100  # how late a stalled pipe may notice that the run is over
+_PATIENCE = 10  # waits that a slow reader is given, once the run has been interrupted
 
 # Set by a command's signal handler. A writer that is stalled then gives up.
 interrupted = threading.Event()
@@ -71,12 +72,12 @@ def stream_writer(path: Path) -> Iterator[Callable[[bytes], None]]:
         descriptor = os.open(path, os.O_WRONLY)
 
     def write(data: bytes) -> None:
-        rest = memoryview(data)
+        rest, waits = memoryview(data), 0
         while rest:
             if _is_ready(descriptor, select.POLLOUT):
                 # A pipe that is ready takes this much without waiting.
-                rest = rest[os.write(descriptor, rest[: select.PIPE_BUF]) :]
-            elif interrupted.is_set():
+                rest, waits = rest[os.write(descriptor, rest[: select.PIPE_BUF]) :], 0
+            elif (waits := waits + 1) >= _PATIENCE and interrupted.is_set():
                 raise InterruptedError(f"interrupted while nothing was reading {path}")
 
     try:

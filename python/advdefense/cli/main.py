@@ -69,7 +69,8 @@ def main() -> int:
         _complain("there is not enough memory for this input")
         return 1
     except (ValueError, OSError, RuntimeError, ImportError) as error:
-        if not pipes.interrupted.is_set() or not isinstance(error, InterruptedError):
+        # A compiled module that is interrupted as it loads reports an ImportError.
+        if not (pipes.interrupted.is_set() and isinstance(error, InterruptedError | ImportError)):
             _complain(_numpy_mismatch(error) or str(error))
             return 1
     _complain("interrupted")
@@ -122,8 +123,9 @@ def _numpy_mismatch(error: Exception) -> str:
     version = getattr(sys.modules.get("numpy"), "__version__", "1.")
     if version.startswith("1.") or not re.search(_NUMPY_SYMPTOMS, str(error)):
         return ""
+    symptom = str(error).strip().splitlines()[0]
     return (
         f"NumPy {version} is installed, but GNU Radio or another compiled module was built for "
-        f"NumPy 1 ({str(error).strip().partition(chr(10))[0]}). Run `pip install 'numpy<2'`, "
+        f"NumPy 1 ({symptom}). Run `pip install 'numpy<2'`, "
         "then `advdefense doctor`"
     )

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-from pathlib import Path
 
 from ..files import check_output
 from . import options
@@ -17,7 +16,7 @@ _MODULES = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("kind", choices=KINDS)
-    parser.add_argument("-o", "--output", "--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument("-o", "--output", "--out", type=options.path, required=True, metavar="FILE")
     parser.add_argument("--seed", type=int, default=1, help="default 1")
     parser.add_argument("--steps", type=options.count, help="default: as for the shipped model")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")

@@ -53,6 +53,8 @@ def open_all(
         parts = {name: _open_pair(meta, sample_type, rate) for name, meta in metas.items()}
     except TooLarge:
         raise
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"cannot read {path} as SigMF: it is not valid JSON: {error}") from error
     except KeyError as error:
         raise ValueError(f"cannot read {path} as SigMF: its metadata lacks {error}") from error
     except (AttributeError, RecursionError, TypeError) as error:
