@@ -40,7 +40,8 @@ documentation: |
 
   Parameters:
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
-      File: written once the first good frame arrives, with zeros for the frames that are lost.
+      File: written once the whole file has come. If the flowgraph stops before that, File is left
+          as it was, and what has come is put beside it with .partial added to the name.
       Reset When: variables, such as (snr_db, strength), whose change restarts the counts.
 
 file_format: 1

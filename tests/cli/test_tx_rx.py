@@ -49,12 +49,53 @@ def test_lost_frames_are_named_and_the_rest_is_kept(payload, tmp_path):
     pass_front_end(
         air, overflow=[*range(2 * length + 12_000, 2 * length + 15_000), *range(-length, 0)]
     )
+    received.write_text("before")
+    received.chmod(0o600)
     result = launch("rx", received, "--source", air, "--modulation", "QPSK", "--json")
     assert result.returncode == 1 and f"lost frames 2, {frames - 1} " in result.stderr
     assert json.loads(result.stdout)["frames_lost"] == 2
     expected = bytearray(payload.read_bytes())
     expected[2 * 358 : 3 * 358] = bytes(358)
-    assert received.read_bytes() == expected
+    partial = tmp_path / "received.partial"
+    assert partial.read_bytes() == expected and str(partial) in result.stderr
+    assert received.read_text() == "before"
+    assert received.stat().st_mode & 0o777 == partial.stat().st_mode & 0o777 == 0o600
+
+    piped = launch("rx", "-", "--source", air, "--modulation", "QPSK")
+    assert (piped.returncode, piped.stdout) == (1, "") and "nothing was written" in piped.stderr
+
+
+def test_copies_in_two_modulations_and_a_stray_frame_give_the_file(payload, key_file, tmp_path):
+    air, other, received = tmp_path / "air.cf32", tmp_path / "other", tmp_path / "received"
+    other.write_bytes(bytes(999))
+
+    def frames(path, modulation):
+        sent = call("tx", path, "--sink", air, "--modulation", modulation, "--key-file", key_file)
+        return np.fromfile(air, np.complex64).reshape(sent.data["frames"], -1)
+
+    stray, slow, fast = frames(other, "QPSK"), frames(payload, "QPSK"), frames(payload, "QAM64")
+    np.concatenate([stray[:1], slow[:10], fast[1:]]).tofile(air)
+    received.touch(0o600)
+    report = call("rx", received, "--source", air, "--key-file", key_file)
+    assert not report.failure and received.read_bytes() == payload.read_bytes()
+    assert (report.data["frames_lost"], report.data["foreign_frames"]) == (0, 1)
+    assert received.stat().st_mode & 0o777 == 0o600 and not list(tmp_path.glob("*.partial"))
+
+    np.concatenate([slow[:1], fast[2:]]).tofile(air)
+    report = call("rx", received, "--source", air, "--key-file", key_file)
+    assert report.data["frames_lost"] is None and "lost bytes 358-2243 " in report.failure
+
+
+def test_a_name_with_a_tilde_is_still_an_input(payload, key_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    call("tx", payload, "--sink=~/air.cf32", "--modulation", "QPSK", "--key-file=~/link.key")
+    for words in (
+        ["tx", payload, "--modulation", "QPSK", "--sink=~/sent"],
+        ["rx", key_file, "--key-file=~/link.key", "--source=~/air.cf32"],
+        ["rx", tmp_path / "air.cf32", "--key-file", key_file, "--source=~/air.cf32"],
+    ):
+        with pytest.raises(ValueError, match="also an input"):
+            call(*words)
 
 
 def test_a_repeat_fills_the_gaps(payload, tmp_path):
@@ -88,7 +129,18 @@ def test_the_test_sequence_gives_a_ber(tmp_path):
     collect(play([np.fromfile(air, np.complex64)]), advdefense.front_end(12 - 1.5)).tofile(air)
     result = call("rx", "--test", "--source", air, "--modulation", "QPSK").data
     assert result["bits"] == 40 * 1336 and 1e-4 < result["ber"] < 2e-2
-    assert result["frames"] + result["frames_lost"] in (0, 20)
+    assert result["frames_lost"] == (20 - result["frames"] if result["frames"] else None)
+
+
+def test_a_test_that_fails_still_gives_its_figures(tmp_path):
+    air = tmp_path / "air.cf32"
+    call("tx", "--test", "--frames", 5, "--sink", air, "--modulation", "QAM64")
+    collect(play([np.fromfile(air, np.complex64)]), advdefense.front_end(12 + 3)).tofile(air)
+    report = call("rx", "--test", "--source", air, "--modulation", "QAM64")
+    assert "none passed its CRC" in report.failure and 0.3 < report.data["ber"] < 0.5
+    assert [report.data[key] for key in ("frames", "frames_found", "frames_lost")] == [0, 5, None]
+    report = call("rx", "--test", "--source", air, "--modulation", "GFSK")
+    assert "no frames" in report.failure and (report.data["bits"], report.data["ber"]) == (0, None)
 
 
 def test_nothing_is_delivered_under_a_wrong_key_or_setting(payload, key_file, tmp_path):
@@ -125,11 +177,14 @@ def test_nothing_is_delivered_under_a_wrong_key_or_setting(payload, key_file, tm
 
 
 def test_tx_refuses_what_would_be_unsafe(payload, key_file, tmp_path):
-    air = tmp_path / "air.cf32"
+    air, named = tmp_path / "air.cf32", ["--defense", "generator"]
     for words, cause in (
         (["--sink", "usrp:type=b200"], "needs a frequency"),
         (["--sink", "usrp:", "--freq", "915M"], "name the device"),
-        (["--sink", "usrp:type=b200", "--freq", "915M", "--rate", "500G"], "cannot keep up"),
+        (
+            ["--sink", "usrp:type=b200", "--freq", "915M", "--rate", "500G", *named],
+            "cannot keep up",
+        ),
         (["--sink", air, "--defense", "keyed"], "no default key"),
         (["--sink", air, "--defense", "none", "--key-file", key_file], "go together"),
         (["--sink", air, "--key-file", key_file, "--modulation", "CPFSK"], "refuses CPFSK"),

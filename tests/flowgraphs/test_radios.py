@@ -1,160 +1,205 @@
-"""No radio is opened. Each stand-in takes only the calls that the installed binding declares."""
+"""No radio is opened: these run against the stand-ins."""
 
+import json
 import os
-import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
 
 import numpy as np
-import pmt
 import pytest
-from gnuradio import blocks, gr, soapy, uhd
+from gnuradio import blocks, gr
 from gnuradio.advdefense.flowgraphs.radios import RadioSettings, open_radio
-from support import call, launch, signal, tag, wait_until
+from gnuradio.advdefense.flowgraphs.radios import radio as checks
+from stand_ins import Air, environment, installed
+from support import COMMAND, ROOT, call, launch, signal, wait_until
 
-SETTINGS = RadioSettings(915e6, 2e6, 30.0, "TX/RX", "external")
-RADIO_OPTIONS = ["--freq", "915MHz", "--rate", "100k"]
-
-
-def accepts(method, arguments):
-    """Whether one of a pybind11 method's signatures takes these positional arguments."""
-    kinds = {"int": int, "float": (int, float), "str": str}
-    for signature in re.findall(r"\w+\((?:self: [\w.]+(?:, )?)?(.*)\) ->", method.__doc__):
-        parameters = [part for part in signature.split(", ") if part]
-        types = [part.partition(": ")[2].partition(" = ")[0] for part in parameters]
-        required = sum(" = " not in part for part in parameters)
-        if "*args" not in signature and required <= len(arguments) <= len(parameters):
-            pairs = zip(arguments, types, strict=False)
-            if all(isinstance(value, kinds.get(name, object)) for value, name in pairs):
-                return True
-    return False
-
-
-class Antenna(gr.sync_block):
-    def __init__(self):
-        gr.sync_block.__init__(self, "antenna", [np.complex64], None)
-        self.message_port_register_out(pmt.intern("async_msgs"))
-        self.sent = []
-
-    def work(self, inputs, outputs):
-        self.sent += inputs[0].tolist()
-        return len(inputs[0])
-
-
-class Device(gr.hier_block2):
-    def __init__(self, real, inner, arguments):
-        is_sink = inner.output_signature().max_streams() == 0
-        port, none = gr.io_signature(1, 1, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0)
-        gr.hier_block2.__init__(self, "device", *((port, none) if is_sink else (none, port)))
-        self.connect(*((self, inner) if is_sink else (inner, self)))
-        self.real, self.inner, self.calls = real, inner, {"open": arguments}
-        assert accepts(real.__init__, arguments)
-        if real is REAL["usrp_sink"]:
-            self.message_port_register_hier_out("async_msgs")
-            self.msg_connect(inner, "async_msgs", self, "async_msgs")
-
-    def __getattr__(self, name):
-        if not name.startswith(("set_", "get_")):
-            return super().__getattr__(name)
-
-        def method(*arguments):
-            assert accepts(getattr(self.real, name), arguments), (name, arguments)
-            self.calls[name] = arguments
-            asked = max(self.calls[name.replace("get_", "set_")], key=lambda value: value != 0)
-            return (
-                min(getattr(asked, "target_freq", asked), 6e9) if name.startswith("get_") else None
-            )
-
-        return method
-
-
-REAL = {name: getattr(uhd.uhd_python, name) for name in ("usrp_sink", "usrp_source")} | {
-    "sink": soapy.sink,
-    "source": soapy.source,
-}
+USRP, LIME, HACKRF = ("usrp:serial=1", "soapy:driver=lime", "soapy:driver=hackrf")
+SETTINGS = RadioSettings(915e6, 2e6, 30.0, occupied=0.16)
+TUNED = ["--freq", "915MHz", "--gain", "20"]
 
 
 @pytest.fixture
-def devices(monkeypatch):
-    """Replaces the drivers' blocks. Sources play `devices["air"]`."""
-    made = {"air": blocks.null_source(gr.sizeof_gr_complex)}
-    for name, real in REAL.items():
+def air(tmp_path):
+    return Air(tmp_path / "air")
 
-        def make(*arguments, name=name, real=real):
-            inner = Antenna() if name.endswith("sink") else made["air"]
-            made["last"] = Device(real, inner, arguments)
-            return made["last"]
 
-        monkeypatch.setattr(uhd if name.startswith("usrp") else soapy, name, make)
-    return made
+@pytest.fixture
+def devices(air, monkeypatch):
+    # The stand-ins keep no time, so this machine's load is beside the point.
+    monkeypatch.setattr("gnuradio.advdefense.cli.tx._check_speed", lambda *arguments: None)
+    monkeypatch.setattr(checks, "_LOCK_SECONDS", 0.1)
+    with installed(air) as opened:
+        yield opened
+
+
+def set_up(name, transmit=True, **changes):
+    return open_radio(gr.top_block(), name, replace(SETTINGS, **changes), transmit)
 
 
 @pytest.mark.parametrize("transmit", [False, True])
-@pytest.mark.parametrize("name", ["usrp:serial=1", "soapy:driver=lime"])
-def test_every_setting_reaches_the_driver(name, transmit, devices):
-    with open_radio(gr.top_block(), name, SETTINGS, transmit) as radio:
-        calls = devices["last"].calls
-    values = [
-        getattr(value, "target_freq", value) for arguments in calls.values() for value in arguments
-    ]
-    assert radio.rate == 2e6
-    assert all(wanted in values for wanted in (*vars(SETTINGS).values(), name.partition(":")[2]))
-    if transmit and name.startswith("soapy"):
-        assert calls["set_length_tag_name"] == ("packet_len",)
+@pytest.mark.parametrize(("name", "antenna"), [(USRP, "RX2"), (LIME, "BAND2")])
+def test_every_setting_reaches_the_device_and_is_read_back(name, antenna, transmit, devices):
+    radio = set_up(name, transmit, antenna=antenna, clock="external")
+    (device,) = devices
+    assert device.address == name.partition(":")[2]
+    assert (device.lo, device.mixer, device.rate, device.gain) == (917e6, -2e6, 2e6, 30)
+    assert (device.antenna, device.clock) == (antenna, "external")
+    locked = True if name == USRP else None
+    assert radio.readings == checks.Readings(915e6, 2e6, 2e6, 30, antenna, "external", locked)
+    assert device.get_bandwidth(0) / 2 >= 2e6 + 2e6 / 2
 
 
-def test_a_frequency_that_the_device_would_clip_is_refused(devices):
-    with (
-        pytest.raises(RuntimeError, match="tuned to 6e"),
-        open_radio(gr.top_block(), "usrp:serial=1", RadioSettings(9e9), True),
-    ):
-        pass
+@pytest.mark.parametrize(
+    ("name", "changes", "offset"),
+    [
+        (USRP, {"frequency": 6e9}, -2e6),
+        (LIME, {"frequency": 3.8e9}, -2e6),
+        (USRP, {"rate": 32e6}, 8e6),
+        (HACKRF, {}, 0.5e6),
+        (HACKRF, {"occupied": 0.6}, 0),
+    ],
+)
+def test_the_lo_goes_where_there_is_room(name, changes, offset, devices):
+    readings = set_up(name, **changes).readings
+    assert readings.frequency == changes.get("frequency", 915e6)
+    assert readings.lo_offset == devices[0].lo - readings.frequency == offset
 
 
-def test_usrp_underruns_are_counted(devices):
+@pytest.mark.parametrize(
+    ("name", "changes", "cause"),
+    [
+        (USRP, {"frequency": 9e9}, "tuned to 6.0"),
+        (USRP, {"frequency": 915.0}, "not 915 Hz"),
+        (LIME, {"frequency": 9e9}, "cannot tune to 9e"),
+        (HACKRF, {"frequency": 9e9}, "cannot tune to 9e"),
+        (USRP, {"rate": 3e6}, "nearest is 2909090"),
+        (HACKRF, {"rate": 250e3}, "nearest is 1000000"),
+        (USRP, {"gain": 90.0}, "from 0 to 76 dB"),
+        (LIME, {"gain": 70.0}, "from -12 to 61 dB"),
+        (USRP, {"clock": "external"}, "external clock did not lock"),
+        (HACKRF, {"antenna": "RX2"}, "not supported"),
+    ],
+)
+def test_a_setting_that_the_device_does_not_meet_is_refused(name, changes, cause, air, devices):
+    air.has_reference = False
+    with pytest.raises(RuntimeError, match=f"cannot open {name}: .*{cause}"):
+        set_up(name, **changes)
+
+
+@pytest.mark.parametrize(
+    ("setter", "changes", "cause"),
+    [
+        ("set_gain", {}, "gain is 0 dB, not 30"),
+        ("set_antenna", {"antenna": "BAND2"}, "antenna is BAND1"),
+        ("set_clock_source", {"clock": "external"}, "clock is internal"),
+    ],
+)
+def test_a_setting_that_a_driver_ignores_is_refused(setter, changes, cause, devices, monkeypatch):
+    monkeypatch.setattr(f"stand_ins.SoapySink.{setter}", lambda *arguments: None)
+    with pytest.raises(RuntimeError, match=cause):
+        set_up(LIME, **changes)
+
+
+def test_a_soapy_radio_with_a_lock_sensor_has_to_lock(air, devices, monkeypatch):
+    monkeypatch.setattr("stand_ins.SoapySink.list_sensors", lambda device: ["ref_locked"])
+    assert set_up(LIME, clock="external").readings.clock_locked
+    air.has_reference = False
+    with pytest.raises(RuntimeError, match="external clock did not lock"):
+        set_up(LIME, clock="external")
+
+
+def test_a_hackrfs_amplifier_counts_as_gain(devices):
+    assert set_up(HACKRF, transmit=False, gain=60.0).readings.gain == 60
+
+
+def test_a_usrps_underruns_and_dropped_packets_are_counted(devices):
     flowgraph = gr.top_block()
-    with open_radio(flowgraph, "usrp:serial=1", SETTINGS, True) as radio:
-        flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 1e6), radio.block)
-
-        def event(code):
-            fields = pmt.dict_add(
-                pmt.make_dict(), pmt.intern("event_code"), pmt.list1(pmt.intern(code))
-            )
-            return pmt.cons(pmt.intern("uhd_async_msg"), fields)
-
-        flowgraph.start()
-        for code in ("burst_ack", "underflow_in_packet", "underflow"):
-            devices["last"].inner.message_port_pub(pmt.intern("async_msgs"), event(code))
-        try:
-            wait_until(lambda: radio.faults() >= 2)
-        finally:
-            flowgraph.stop()
-            flowgraph.wait()
-    assert radio.faults() == 2
+    radio = open_radio(flowgraph, USRP, SETTINGS, True)
+    flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 1e5), radio.block)
+    flowgraph.start()
+    for code in ("burst_ack", "underflow_in_packet", "seq_error", "underflow"):
+        devices[0].report(code)
+    try:
+        wait_until(lambda: radio.faults() >= 2)
+    finally:
+        flowgraph.stop()
+        flowgraph.wait()
+    assert (radio.faults(), radio.dropped_packets()) == (2, 1)
 
 
-def test_soapy_faults_are_counted_from_its_letters(devices):
-    with open_radio(gr.top_block(), "soapy:driver=lime", SETTINGS, False) as radio:
-        for text in (b"sOs", b"O sU", b"sO\n"):
-            os.write(2, text)
-    assert radio.faults() == 3
-
-
-@pytest.mark.parametrize("name", ["usrp:serial=1", "soapy:driver=lime"])
-def test_a_file_crosses_a_live_link_and_rx_stops_by_itself(name, devices, tmp_path, rng):
-    (tmp_path / "in").write_bytes(data := rng.bytes(3000))
-    call("tx", tmp_path / "in", "--modulation", "8PSK", "--sink", name, *RADIO_OPTIONS)
-    air = [0j] * 3000 + devices["last"].inner.sent
-    devices["air"] = blocks.vector_source_c(air, True)
-    report = call("rx", tmp_path / "out", "--modulation", "8PSK", "--source", name, *RADIO_OPTIONS)
+@pytest.mark.parametrize(
+    ("sender", "listener"), [(USRP, USRP), (LIME, LIME), (HACKRF, HACKRF), (HACKRF, USRP)]
+)
+def test_a_file_gets_past_the_queue_and_the_lo_leak(sender, listener, devices, tmp_path, rng):
+    (tmp_path / "in").write_bytes(data := rng.bytes(9000))
+    shared = ["--modulation", "QAM64", *TUNED]
+    sent = call("tx", tmp_path / "in", "--sink", sender, "--defense", "none", *shared).data
+    report = call("rx", tmp_path / "out", "--source", listener, "--timeout", 10, *shared)
     assert not report.failure and (tmp_path / "out").read_bytes() == data
+    assert sent["underruns"] == sent["dropped_packets"] == (0 if sender == USRP else None)
+    assert report.data["overflows"] == (0 if listener == USRP else None)
+    assert ("overflows unknown" in report.text) == (listener != USRP)
 
 
-def test_classify_listens_to_a_usrp_and_counts_its_overflows(devices):
-    tags = [tag(offset, "rx_time", (offset, 0.0)) for offset in (0, 1000, 2500)]
-    devices["air"] = blocks.vector_source_c(
-        np.complex64(signal("PAM4", 4096)).tolist(), False, 1, tags
-    )
-    result = call("classify", "usrp:serial=1", *RADIO_OPTIONS, "--duration", 30).data
-    assert (result["label"], result["overflows"]) == ("PAM4", 2)
+def test_tx_to_a_radio_needs_a_choice_of_defence(devices, key_file):
+    words = ["tx", "--test", "--frames", 1, "--modulation", "QPSK", "--sink", USRP, *TUNED]
+    with pytest.raises(ValueError, match=r"--key-file K.*--defense generator"):
+        call(*words)
+    assert not devices
+    assert call(*words, "--key-file", key_file).data["defense"] == "keyed"
+    assert call(*words, "--defense", "generator").data["defense"] == "generator"
+
+
+def test_two_processes_share_a_pipe_as_their_air(air, key_file, rng):
+    os.mkfifo(air.path)
+    shared = ["-", "--key-file", key_file, "--rate", "100k", *TUNED]
+    options = {"env": environment(air), "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "rx", *shared, "--source", USRP], **options) as receiver:
+        try:
+            sender = [*COMMAND, "tx", *shared, "--modulation", "8PSK", "--sink", LIME, "--json"]
+            sent = subprocess.run(sender, input=(data := rng.bytes(3000)), timeout=100, **options)
+            assert receiver.communicate(timeout=60)[0] == data
+        finally:
+            receiver.kill()
+    assert sent.returncode == receiver.returncode == 0
+    assert json.loads(sent.stdout)["underruns"] is None
+
+
+@pytest.mark.parametrize(("name", "overflows"), [(USRP, 2), (LIME, None)])
+def test_classify_listens_and_counts_overflows_where_it_can(name, overflows, air, devices):
+    np.complex64(signal("PAM4", 65_536) / 4).tofile(air.path)
+    air.overflows = ((1000, 512), (2500, 512))
+    report = call("classify", name, *TUNED, "--duration", 0.5)
+    assert (report.data["label"], report.data["overflows"]) == ("PAM4", overflows)
+
+
+OPEN_EXAMPLES = """
+import importlib, sys
+from PyQt5 import Qt
+
+application = Qt.QApplication([])
+for name in sys.argv[1:]:
+    example = importlib.import_module(name)
+    for frequency in (915e6, 915):
+        flowgraph = getattr(example, name)(freq=frequency)
+        try:
+            example.snippets_main_after_init(flowgraph)
+            print("LO offset", flowgraph.usrp.lo - frequency)
+        except SystemExit as refusal:
+            print(refusal)
+"""
+
+
+def test_the_examples_move_the_lo_aside_and_refuse_a_clipped_frequency(air, tmp_path):
+    examples = sorted(ROOT.glob("examples/usrp_*.grc"))
+    variables = environment(air) | {"GRC_BLOCKS_PATH": str(ROOT / "grc")}
+    options = {"cwd": tmp_path, "env": variables, "text": True, "timeout": 100}
+    subprocess.check_output([sys.executable, shutil.which("grcc"), "-o", ".", *examples], **options)
+    names = [path.stem for path in examples]
+    output = subprocess.check_output([sys.executable, "-c", OPEN_EXAMPLES, *names], **options)
+    assert output.count("LO offset 1000000.0") == output.count("not 915 Hz") == 3
 
 
 # A USB type and an unknown driver: neither makes a driver look on the network.

@@ -1,77 +1,134 @@
 """Checks received frames, and writes the file or counts the errors of the test sequence."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pmt
 from gnuradio import gr
 
-from ..link.packets import CRC_BYTES, HEADER_BYTES, PacketFinder, known_blocks
+from ..files import resolve_path
+from ..link.known_sequence import ErrorCounter
+from ..link.packets import PacketFinder
 from ..link.transfer import Transfer
 from ..phy.codes import find_code
 from .failure import Fallible, stops_on_error
 
-_COUNTED = slice(8 * HEADER_BYTES, -8 * CRC_BYTES)  # the part of a block that is always data
+_FRAME_START = pmt.intern("frame_start")
+# Checking a batch costs little more than checking a frame, so bits wait until there are this many,
+# until the oldest has waited this long, or until someone reads a count.
+_BATCH_BITS = 1 << 20
+_BATCH_SECONDS = 0.1
 
 
 class frame_sink(Fallible, gr.sync_block):
-    """Takes the bits of a `receiver`. With a `path` it writes the file that was sent.
+    """Takes the bits of a `receiver`, and writes the file that was sent or counts errors.
 
     `bits`, `errors` and `ber` hold for the test sequence, over every frame found, good or not.
+
+    Args:
+        code_rate: "2/3" or "1/2", as at the sender.
+        path: Gets the file once it is whole. If the flowgraph stops before that, `path` is left
+            as it was, and what has come is put beside it with ".partial" added to the name.
     """
 
     def __init__(self, code_rate: str = "2/3", path: str | Path | None = None) -> None:
         gr.sync_block.__init__(self, "frame_sink", [np.uint8], None)
         self._block_bits = find_code(code_rate).block_payload
-        known = np.unpackbits(known_blocks(self._block_bits // 8), 1)[:, _COUNTED]
-        self._known_signs = 2 * known.T.astype(np.float32) - 1
-        self._held = np.empty(0, np.uint8)
-        self._finder, self._lock = PacketFinder(), threading.Lock()
-        self.transfer = Transfer(Path(path).expanduser() if path else None)
-        self.reset()
+        self._finder, self._counter = PacketFinder(), ErrorCounter(self._block_bits // 8)
+        self._transfer = Transfer(resolve_path(path) if path else None)
+        self._held = bytearray()  # bits, from the start of a code block
+        self._lock = threading.RLock()
+        self._timer: threading.Timer | None = None
+        self._bits = self._errors = 0
+
+    @contextmanager
+    def held_still(self) -> Iterator[Transfer]:
+        """Bring every count up to date, and keep them so while several are read."""
+        with self._lock:
+            self._check_held()
+            yield self._transfer
+
+    @property
+    def transfer(self) -> Transfer:
+        with self.held_still() as transfer:
+            return transfer
 
     def reset(self) -> None:
         """Count errors afresh."""
-        with self._lock:
+        with self.held_still():
             self._bits = self._errors = 0
 
     def frames(self) -> int:
         """Different frames with a good CRC."""
-        return self.transfer.frames
+        with self.held_still():
+            return self._transfer.frames
 
     def frames_lost(self) -> int:
-        return sum(map(len, self.transfer.lost()))
+        """Frames known to be missing. `transfer.lost()` names them, or is None if it cannot."""
+        with self.held_still():
+            return sum(map(len, self._transfer.lost() or []))
+
+    def is_complete(self) -> bool:
+        """Whether the file is whole, or the last frame of a finite test has come."""
+        with self.held_still():
+            return self._transfer.is_complete
 
     def bits(self) -> int:
-        return self._bits
+        with self.held_still():
+            return self._bits
 
     def errors(self) -> int:
-        return self._errors
+        with self.held_still():
+            return self._errors
 
     def ber(self) -> float:
         """0.5 until there are bits."""
-        with self._lock:
+        with self.held_still():
             return self._errors / self._bits if self._bits else 0.5
 
     def stop(self) -> bool:
-        try:
-            self.transfer.close()
-        except OSError as error:
-            self.fail(error)
+        with self.held_still():
+            try:
+                self._transfer.save_partial()
+            except OSError as error:
+                self.fail(error)
         return True
 
     @stops_on_error
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        held = np.concatenate([self._held, inputs[0]])
-        whole, self._held = np.split(held, [len(held) - len(held) % self._block_bits])
-        blocks = whole.reshape(-1, self._block_bits)
-        # A damaged block has no sequence number to trust, so the nearest known block stands in.
-        signs = 2 * blocks[:, _COUNTED].astype(np.float32) - 1
-        agreement = (signs @ self._known_signs).max(1)
+        bits, taken = inputs[0], 0
+        tags, origin = self.get_tags_in_window(0, 0, len(bits), _FRAME_START), self.nitems_read(0)
         with self._lock:
-            self._bits += signs.size
-            self._errors += (signs.size - int(agreement.sum(dtype=np.float64))) // 2
-        for block in np.packbits(blocks, 1):
-            if packet := self._finder.add(block.tobytes()):
-                self.transfer.add(packet)
-        return len(inputs[0])
+            for start in sorted(tag.offset - origin for tag in tags):
+                # A reconfiguration may have cut a block short. Its bits would shift all the rest.
+                if stub := (len(self._held) + start - taken) % self._block_bits:
+                    self._held += bits[taken:start].data
+                    del self._held[-stub:]
+                    taken = start
+            self._held += bits[taken:].data
+            if len(self._held) >= _BATCH_BITS:
+                self._check_held()
+            elif not self._timer:
+                self._timer = threading.Timer(_BATCH_SECONDS, self._on_timer)
+                self._timer.start()
+        return len(bits)
+
+    def _on_timer(self) -> None:
+        with self.held_still():
+            self._timer = None
+
+    @stops_on_error
+    def _check_held(self) -> None:
+        if not (count := len(self._held) // self._block_bits):
+            return
+        blocks = np.packbits(np.frombuffer(self._held, np.uint8, count * self._block_bits))
+        blocks = blocks.reshape(count, -1)
+        del self._held[: count * self._block_bits]
+        for packet in self._finder.find(blocks):
+            self._transfer.add(packet)
+        if not self._transfer.file:
+            errors, bits = self._counter.count(blocks)
+            self._errors, self._bits = self._errors + errors, self._bits + bits

@@ -1,4 +1,4 @@
-"""Counts a USRP's underruns and overflows."""
+"""Counts a USRP's underruns, overflows and dropped packets."""
 
 from typing import Any
 
@@ -6,30 +6,47 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from .failure import Fallible
 
-class UnderrunCounter(gr.basic_block):
+
+class SinkEventCounter(Fallible, gr.basic_block):
     """Takes a USRP sink's messages: (uhd_async_msg . {event_code: list of symbols, ...})."""
 
     def __init__(self) -> None:
-        gr.basic_block.__init__(self, "underrun_counter", None, None)
-        self.count = 0
+        gr.basic_block.__init__(self, "sink_event_counter", None, None)
+        self._underruns = self._dropped_packets = 0
         self.message_port_register_in(pmt.intern("events"))
         self.set_msg_handler(pmt.intern("events"), self.handle_event)
 
+    def underruns(self) -> int:
+        """How often the device ran out of samples within a burst."""
+        return self._underruns
+
+    def dropped_packets(self) -> int:
+        """How often packets went missing between the host and the device."""
+        return self._dropped_packets
+
     def handle_event(self, message: Any) -> None:
         codes = pmt.dict_ref(pmt.cdr(message), pmt.intern("event_code"), pmt.PMT_NIL)
-        names = ("underflow", "underflow_in_packet")
-        self.count += any(pmt.list_has(codes, pmt.intern(name)) for name in names)
+
+        def has(*names: str) -> bool:
+            return any(pmt.list_has(codes, pmt.intern(name)) for name in names)
+
+        self._underruns += has("underflow", "underflow_in_packet")
+        self._dropped_packets += has("seq_error", "seq_error_in_burst")
 
 
-class OverflowCounter(gr.sync_block):
-    """A USRP source tags rx_time on its first sample, and again after each overflow."""
+class OverflowCounter(Fallible, gr.sync_block):
+    """A USRP source tags rx_time on its first sample, and after each overflow or lost packet."""
 
     def __init__(self) -> None:
         gr.sync_block.__init__(self, "overflow_counter", [np.complex64], None)
-        self.count = 0
+        self._overflows = 0
+
+    def overflows(self) -> int:
+        return self._overflows
 
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         tags = self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_time"))
-        self.count += sum(tag.offset > 0 for tag in tags)
+        self._overflows += sum(tag.offset > 0 for tag in tags)
         return len(inputs[0])

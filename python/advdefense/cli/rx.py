@@ -2,21 +2,37 @@
 
 import argparse
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .. import pipes
 from . import options
 from .report import Report
-from .status import StatusLine
+from .status import StatusLine, counted
 
 if TYPE_CHECKING:
     from ..blocks.frame_sink import frame_sink
+    from ..flowgraphs.endpoints import Endpoint
+    from ..link.transfer import Transfer
+
+_PATIENCE = 5.0  # seconds
+_RECOGNISABLE_BER = 0.3  # random bits score 0.47 against the nearest block of the test sequence
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_payload(parser, file="the file to write", test="count the test sequence's errors")
-    parser.add_argument("--source", required=True, help="a recording, usrp:ARGS or soapy:ARGS")
+    options.add_payload(
+        parser,
+        file="the file to write, or - for standard output",
+        test="count the test sequence's errors",
+    )
+    parser.add_argument(
+        "--source",
+        type=options.endpoint,
+        required=True,
+        help="a recording, usrp:ARGS or soapy:ARGS",
+    )
     parser.add_argument(
         "--timeout",
         type=options.positive,
@@ -33,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from gnuradio import gr
 
     from ..blocks.frame_sink import frame_sink
-    from ..files import atomic_output, check_distinct
+    from ..files import check_distinct
     from ..flowgraphs.endpoints import open_source
     from ..flowgraphs.link import Link
     from ..flowgraphs.running import run_checked
@@ -41,32 +57,30 @@ def run(arguments: argparse.Namespace) -> Report:
     if not arguments.modulation and not arguments.key_file:
         raise ValueError("give --modulation, or --key-file for a keyed link")
     check_distinct([arguments.key_file], filter(None, [arguments.payload]))
+    if arguments.payload == pipes.STANDARD_STREAM:
+        pipes.standard_output.carries_data = True  # even if nothing comes, no report goes there
     shape = (arguments.sps, arguments.rolloff, arguments.code_rate)
     link = Link(arguments.modulation, *shape, arguments.key_file)
+    settings = replace(options.radio_settings(arguments), occupied=(1 + link.rolloff) / link.sps)
     flowgraph, receiver = gr.top_block(), link.receiver()
-    with ExitStack() as stack:
-        settings = options.radio_settings(arguments)
-        source = stack.enter_context(
-            open_source(flowgraph, arguments.source, settings, arguments.format)
-        )
+    sink = frame_sink(link.code_rate, arguments.payload)
+    with (
+        open_source(flowgraph, arguments.source, settings, arguments.format) as source,
+        StatusLine() as status,
+    ):
         if source.recording:
             source.recording.require_iq()
         source.protect_from(arguments.payload)
-        partial = arguments.payload and stack.enter_context(atomic_output(arguments.payload))
-        sink = frame_sink(link.code_rate, partial)
         flowgraph.connect(source.block, receiver, sink)
-        status = stack.enter_context(StatusLine())
         found, heard = 0, time.monotonic()
 
         def on_tick() -> bool:
             nonlocal found, heard
-            status.show(_figures(sink, source.faults()))
+            status.show(_text(_figures(sink, receiver, source, arguments.test)))
             if receiver.frames() > found:
                 found, heard = receiver.frames(), time.monotonic()
-            patience = arguments.timeout or (5.0 if found else float("inf"))
-            return source.is_live and (
-                sink.transfer.is_complete or time.monotonic() > heard + patience
-            )
+            patience = arguments.timeout or (_PATIENCE if found else float("inf"))
+            return source.is_live and (sink.is_complete() or time.monotonic() > heard + patience)
 
         fault = ""
         try:
@@ -75,62 +89,96 @@ def run(arguments: argparse.Namespace) -> Report:
         except ValueError as error:  # a damaged recording: what came before the damage is kept
             if not sink.frames():
                 raise
-            fault = f"{error}. "
-        _check_kind(sink, receiver, arguments)
-        failure = fault + _losses(sink, partial, arguments.payload)
+            fault = str(error)
 
-    data: dict[str, Any] = {
-        "frames": sink.frames(),
-        "frames_lost": sink.frames_lost(),
-        "lost": [[gap[0], gap[-1]] for gap in sink.transfer.lost()],
-        "bytes": sink.transfer.bytes,
-        "overflows": source.faults(),
-    }
-    if arguments.test:
-        data |= {"bits": sink.bits(), "errors": sink.errors(), "ber": sink.ber()}
-    return Report(_figures(sink, source.faults()), data, failure)
+    _check_kind(sink, arguments.test)
+    # A test that fails still has figures, which are the low end of a BER curve.
+    if (trouble := _why_nothing_came(sink, receiver, arguments)) and not arguments.test:
+        raise ValueError(trouble)
+    failures = (fault, trouble, _losses(sink.transfer, arguments.payload))
+    figures = _figures(sink, receiver, source, arguments.test)
+    return Report(_text(figures), figures, ". ".join(filter(None, failures)))
 
 
-def _figures(sink: "frame_sink", overflows: int) -> str:
-    text = f"{sink.frames()} frames, {sink.frames_lost()} lost, {overflows} overflows"
-    if sink.transfer.is_test or (sink.bits() and sink.ber() < 0.3):
-        return f"{text}, BER {sink.ber():.2e} ({sink.errors()} errors in {sink.bits()} bits)"
-    return f"{text}, {sink.transfer.bytes} bytes"
+def _figures(sink: "frame_sink", receiver: Any, source: "Endpoint", test: bool) -> dict[str, Any]:
+    """None is unknown."""
+    with sink.held_still() as transfer:
+        lost, file = transfer.lost(), transfer.file
+        figures = {
+            "frames": transfer.frames,
+            "frames_found": receiver.frames(),
+            "frames_lost": None if lost is None else sum(map(len, lost)),
+            "lost": None if lost is None else [[gap[0], gap[-1]] for gap in lost],
+            "foreign_frames": transfer.foreign_frames,
+            "bytes": file.received if file else 0,
+            "partial_file": transfer.partial_path and str(transfer.partial_path),
+            "overflows": source.faults(),
+            "radio": source.readings(),
+        }
+        if test:
+            bits = sink.bits()
+            figures |= {"bits": bits, "errors": sink.errors(), "ber": sink.ber() if bits else None}
+    return figures
 
 
-def _check_kind(sink: "frame_sink", receiver: Any, arguments: argparse.Namespace) -> None:
-    """Raise unless what arrived is what was asked for."""
-    if not receiver.frames():
-        raise ValueError("no frames were found; check the modulation, the mode and --sps")
-    if arguments.key_file and receiver.rejected() >= receiver.frames():
-        raise ValueError(
-            f"wrong key: none of {receiver.frames()} keyed frames opens with {arguments.key_file}"
-        )
-    if not sink.frames() and not (arguments.test and sink.ber() < 0.3):
-        raise ValueError(
-            f"all {receiver.frames()} frames that were found were lost: none passed its CRC; "
-            "check --code-rate, --rolloff and the SNR"
-        )
-    if sink.frames() and sink.transfer.is_test != arguments.test:
-        sent = (
-            "the test sequence, so give --test"
-            if sink.transfer.is_test
-            else "a file, so give PAYLOAD"
-        )
+def _text(figures: dict[str, Any]) -> str:
+    parts = [
+        f"{figures['frames']} good frames of {figures['frames_found']} found",
+        counted(figures["frames_lost"], "lost frames"),
+    ]
+    if figures["foreign_frames"]:
+        parts.append(f"{figures['foreign_frames']} frames of another transfer left out")
+    if figures["radio"]:
+        parts.append(counted(figures["overflows"], "overflows"))
+    if "ber" not in figures:
+        parts.append(f"{figures['bytes']} bytes")
+    elif figures["bits"]:
+        parts.append("BER {ber:.2e} ({errors} errors in {bits} bits)".format(**figures))
+    return ", ".join(parts)
+
+
+def _check_kind(sink: "frame_sink", test: bool) -> None:
+    """Raise if what arrived is not what was asked for."""
+    if sink.frames() and sink.transfer.is_test != test:
+        sent = "a file, so give PAYLOAD" if test else "the test sequence, so give --test"
         raise ValueError(f"the sender sends {sent}")
 
 
-def _losses(sink: "frame_sink", partial: Path | None, payload: Path | None) -> str:
-    transfer = sink.transfer
-    if not partial:
-        return ""
-    if not transfer.is_complete:
-        names = ", ".join(
-            f"{gap[0]}-{gap[-1]}" if len(gap) > 1 else str(gap[0]) for gap in transfer.lost()
+def _why_nothing_came(sink: "frame_sink", receiver: Any, arguments: argparse.Namespace) -> str:
+    if not receiver.frames():
+        return "no frames were found; check the modulation, the mode and --sps"
+    if arguments.key_file and receiver.rejected() >= receiver.frames():
+        return (
+            f"wrong key: none of {receiver.frames()} keyed frames opens with {arguments.key_file}"
         )
-        return f"lost frames {names} (counted from 0); {payload} has zeros in their place"
-    if not transfer.matches_checksum():
-        return f"{payload} does not have the checksum of the file that was sent"
-    if transfer.foreign_frames:
-        return f"{payload} is whole; {transfer.foreign_frames} frames of another were left out"
+    if not sink.frames() and not (arguments.test and sink.ber() < _RECOGNISABLE_BER):
+        return (
+            f"all {receiver.frames()} frames that were found were lost: none passed its CRC; "
+            "check --code-rate, --rolloff and the SNR"
+        )
     return ""
+
+
+def _losses(transfer: "Transfer", payload: Path | None) -> str:
+    if not payload or not (file := transfer.file):
+        return ""
+    if transfer.has_rival:
+        return f"{payload} is the first whole file that came; another file was sent too"
+    if file.is_whole:
+        return ""
+    if lost := file.lost():
+        cause = f"lost frames {_spans(lost)} (counted from 0)"
+    elif missing := file.missing():
+        cause = f"lost bytes {_spans(missing)} (counted from 0)"
+    else:
+        cause = "what came does not have the checksum of the file that was sent"
+    if not transfer.partial_path:
+        return f"{cause}; nothing was written"
+    return (
+        f"{cause}; {payload} was not written, and {transfer.partial_path} holds what came, "
+        "with zeros for the rest"
+    )
+
+
+def _spans(runs: list[range]) -> str:
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

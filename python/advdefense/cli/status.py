@@ -6,6 +6,11 @@ import time
 _LOG_SECONDS = 2.0
 
 
+def counted(count: int | None, things: str) -> str:
+    """Such as "3 overflows", or "overflows unknown" for None."""
+    return f"{things} unknown" if count is None else f"{count} {things}"
+
+
 class StatusLine:
     """Rewrites itself on a terminal. In a log it is a new line every two seconds."""
 

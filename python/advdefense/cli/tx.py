@@ -2,12 +2,14 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import options
 from .report import Report
-from .status import StatusLine
+from .status import StatusLine, counted
 
 if TYPE_CHECKING:
     from ..flowgraphs.link import Link
@@ -17,8 +19,15 @@ _HEADROOM = 1.2  # over the sample rate; the driver needs some of the machine to
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_payload(parser, file="the file to send", test="send the test sequence")
-    parser.add_argument("--sink", required=True, help="a recording, usrp:ARGS or soapy:ARGS")
+    options.add_payload(
+        parser, file="the file to send, or - for standard input", test="send the test sequence"
+    )
+    parser.add_argument(
+        "--sink",
+        type=options.endpoint,
+        required=True,
+        help="a recording, or with --key-file or --defense a radio: usrp:ARGS or soapy:ARGS",
+    )
     parser.add_argument(
         "--frames",
         type=options.count,
@@ -40,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from ..blocks.dac_limiter import dac_limiter
     from ..blocks.frame_source import frame_source
-    from ..files import check_distinct
+    from ..files import check_distinct, seekable_input
     from ..flowgraphs.endpoints import open_sink
     from ..flowgraphs.radios import DEFAULT_RATE, check_radio, is_radio
     from ..flowgraphs.running import run_checked
@@ -49,6 +58,7 @@ def run(arguments: argparse.Namespace) -> Report:
     settings, live = options.radio_settings(arguments), is_radio(arguments.sink)
     if live:
         check_radio(arguments.sink, settings)
+        _check_defense_is_chosen(arguments)
     else:
         check_distinct(
             [arguments.payload, arguments.model, arguments.key_file],
@@ -56,23 +66,27 @@ def run(arguments: argparse.Namespace) -> Report:
         )
     link, defense, method = _link(arguments)
     frames = arguments.frames or (0 if live else _RECORDED_TEST_FRAMES)
-    source = frame_source(
-        link.modulation, link.code_rate, arguments.payload, frames=frames, repeat=arguments.repeat
-    )
-    limiter = dac_limiter(arguments.backoff)
-    stages = [source, *link.transmit_stages(defense), limiter]
-    if live or settings.rate:
-        _check_speed(link, defense, method, settings.rate or DEFAULT_RATE, live)
-
-    flowgraph, stopped = gr.top_block(), False
-    with open_sink(flowgraph, arguments.sink, settings) as sink, StatusLine() as status:
+    settings = replace(settings, occupied=(1 + link.rolloff) / link.sps)
+    flowgraph, limiter, stopped = gr.top_block(), dac_limiter(arguments.backoff), False
+    with ExitStack() as stack:
+        # Every frame states the file's size and checksum, so a pipe is read to its end first.
+        payload = arguments.payload and stack.enter_context(seekable_input(arguments.payload))
+        source = frame_source(
+            link.modulation, link.code_rate, payload, frames=frames, repeat=arguments.repeat
+        )
+        stages = [source, *link.transmit_stages(defense), limiter]
+        if live or settings.rate:
+            _check_speed(link, defense, method, settings.rate or DEFAULT_RATE, live)
+        sink = stack.enter_context(open_sink(flowgraph, arguments.sink, settings))
+        status = stack.enter_context(StatusLine())
         flowgraph.connect(*stages, sink.block)
 
         def figures() -> str:
-            return (
-                f"{source.frames()} frames, {limiter.clipped()} samples clipped, "
-                f"{sink.faults()} underruns"
-            )
+            text = f"{source.frames()} frames, {limiter.clipped()} samples clipped"
+            if live:
+                text += f", {counted(sink.faults(), 'underruns')}"
+                text += f", {counted(sink.dropped_packets(), 'dropped packets')}"
+            return text
 
         try:
             run_checked(flowgraph, *stages, sink.block, on_tick=lambda: status.show(figures()))
@@ -87,9 +101,22 @@ def run(arguments: argparse.Namespace) -> Report:
             "defense": method,
             "clipped": limiter.clipped(),
             "underruns": sink.faults(),
+            "dropped_packets": sink.dropped_packets(),
+            "radio": sink.readings(),
         },
         "stopped before the whole file was sent" if stopped and arguments.payload else "",
     )
+
+
+def _check_defense_is_chosen(arguments: argparse.Namespace) -> None:
+    """The default perturbation does not hide the modulation from someone who runs our receiver."""
+    if not arguments.method and not arguments.key_file:
+        raise ValueError(
+            "nothing was sent: a radio needs a choice of defence. Either run `advdefense keygen K` "
+            "and give --key-file K to tx and rx, which hides the modulation from all who lack the "
+            "key; or give --defense generator, which needs no key and fools ready-made classifiers "
+            "but not someone who has this module (--defense none sends the clean signal)"
+        )
 
 
 def _link(arguments: argparse.Namespace) -> tuple["Link", dict[str, Any] | None, str]:
@@ -127,5 +154,8 @@ def _check_speed(
         f"it sustains about {sustained:.2g}"
     )
     if live:
-        raise ValueError(f"{message}. Nothing was sent; lower --rate or choose a faster defence")
+        raise ValueError(
+            f"{message}. Nothing was sent; choose a faster defence, or lower --rate if the device "
+            "has a lower one (a HackRF has none under 1M)"
+        )
     print(f"advdefense: {message}. A recording can wait, a radio could not", file=sys.stderr)

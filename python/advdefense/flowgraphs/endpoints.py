@@ -1,9 +1,8 @@
 """Where samples come from and go to: a recording or a radio, behind one interface."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,7 @@ from ..files import check_distinct
 from ..recordings.reading import open_recording
 from ..recordings.recording import Recording
 from ..recordings.writing import output_files, write_recording
-from .radios import RadioSettings, is_radio, open_radio
-
-_DRAIN_SECONDS = 0.5  # a radio still holds samples when the flowgraph has finished
+from .radios import Radio, RadioSettings, is_radio, open_radio
 
 
 @dataclass(frozen=True)
@@ -25,8 +22,23 @@ class Endpoint:
     rate: float | None  # samples a second
     frequency: float | None  # Hz
     recording: Recording | None = None
-    is_live: bool = False
-    faults: Callable[[], int] = lambda: 0  # underruns of a sink, overflows of a source
+    radio: Radio | None = None
+
+    @property
+    def is_live(self) -> bool:
+        return self.radio is not None
+
+    def faults(self) -> int | None:
+        """Underruns of a sink, or overflows of a source. None if the driver cannot tell."""
+        return self.radio.faults() if self.radio else 0
+
+    def dropped_packets(self) -> int | None:
+        """Packets lost on their way to a sink. None if the driver cannot tell."""
+        return self.radio.dropped_packets() if self.radio else 0
+
+    def readings(self) -> dict[str, Any] | None:
+        """What a radio read back when it was set up."""
+        return asdict(self.radio.readings) if self.radio else None
 
     def protect_from(self, *outputs: Path | None) -> None:
         """Refuse outputs that would overwrite this source."""
@@ -39,25 +51,24 @@ class Endpoint:
 def open_source(
     flowgraph: gr.top_block, name: str, settings: RadioSettings, format: str | None = None
 ) -> Iterator[Endpoint]:
+    """`name` is a radio's address or a resolved path. A rate or a format overrides a header's."""
     if is_radio(name):
-        with open_radio(flowgraph, name, settings, transmit=False) as radio:
-            yield Endpoint(radio.block, radio.rate, settings.frequency, None, True, radio.faults)
+        yield _on_radio(open_radio(flowgraph, name, settings, transmit=False), settings)
         return
-    recording = open_recording(name, format)
-    if settings.rate and recording.sample_rate and settings.rate != recording.sample_rate:
-        raise ValueError(
-            f"{name} states a rate of {recording.sample_rate:g}, not {settings.rate:g}"
-        )
+    recording = open_recording(name, format, settings.rate)
     block = ChunkSource("recording_source", recording.chunks())
-    yield Endpoint(block, recording.sample_rate or settings.rate, recording.frequency, recording)
+    yield Endpoint(block, recording.sample_rate, recording.frequency, recording)
 
 
 @contextmanager
 def open_sink(flowgraph: gr.top_block, name: str, settings: RadioSettings) -> Iterator[Endpoint]:
+    """`name` is a radio's address or a resolved path."""
     if is_radio(name):
-        with open_radio(flowgraph, name, settings, transmit=True) as radio:
-            yield Endpoint(radio.block, radio.rate, settings.frequency, None, True, radio.faults)
-            time.sleep(_DRAIN_SECONDS)
+        yield _on_radio(open_radio(flowgraph, name, settings, transmit=True), settings)
         return
-    with write_recording(Path(name).expanduser(), settings.rate, settings.frequency) as writer:
+    with write_recording(Path(name), settings.rate, settings.frequency) as writer:
         yield Endpoint(RecordingSink(writer), settings.rate, settings.frequency)
+
+
+def _on_radio(radio: Radio, settings: RadioSettings) -> Endpoint:
+    return Endpoint(radio.block, radio.readings.rate, settings.frequency, radio=radio)

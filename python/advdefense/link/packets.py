@@ -57,20 +57,27 @@ class PacketFinder:
     _MOST_BLOCKS = 6
 
     def __init__(self) -> None:
-        self._recent: list[bytes] = []
+        self._held = b""  # the last blocks, with which a packet may start
 
-    def add(self, block: bytes) -> Packet | None:
-        """The packet that ends with `block`, if there is a good one."""
-        self._recent = [*self._recent, block][-self._MOST_BLOCKS :]
-        for blocks, first in enumerate(reversed(self._recent), 1):
-            if first[1] != blocks:
-                continue
-            whole = b"".join(self._recent[-blocks:])
-            if _CRC.pack(zlib.crc32(whole[:-CRC_BYTES])) != whole[-CRC_BYTES:]:
-                continue
-            version, _, length, sequence, offset, size, crc = _HEADER.unpack_from(whole)
-            if version != FORMAT_VERSION:
-                raise ValueError(f"the frames have version {version}; this release reads 1")
-            self._recent = []
-            return Packet(sequence, offset, size, crc, whole[HEADER_BYTES:][:length])
+    def find(self, blocks: np.ndarray) -> list[Packet]:
+        """The good packets that end within `blocks`, which are bytes shaped `(count, length)`."""
+        length = blocks.shape[1]
+        data, packets, taken = self._held + blocks.tobytes(), [], 0
+        spans = np.frombuffer(data, np.uint8)[1::length]  # if each block were a packet's first
+        for row in np.flatnonzero((spans >= 1) & (spans <= self._MOST_BLOCKS)).tolist():
+            start = row * length
+            end = start + data[start + 1] * length
+            if start >= taken and end <= len(data) and (packet := _parse(data[start:end])):
+                packets.append(packet)
+                taken = end
+        self._held = data[max(taken, len(data) - (self._MOST_BLOCKS - 1) * length) :]
+        return packets
+
+
+def _parse(whole: bytes) -> Packet | None:
+    if _CRC.pack(zlib.crc32(whole[:-CRC_BYTES])) != whole[-CRC_BYTES:]:
         return None
+    version, _, length, sequence, offset, size, crc = _HEADER.unpack_from(whole)
+    if version != FORMAT_VERSION:
+        raise ValueError(f"the frames have version {version}; this release reads {FORMAT_VERSION}")
+    return Packet(sequence, offset, size, crc, whole[HEADER_BYTES : HEADER_BYTES + length])

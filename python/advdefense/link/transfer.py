@@ -1,84 +1,125 @@
-"""Puts a file together from packets, and tells which are missing."""
+"""Sorts packets by what they belong to, and saves the file that was sent."""
 
-import bisect
+import itertools
+import os
+import tempfile
 from pathlib import Path
-from typing import BinaryIO
 
-from .packets import TEST_SIZE, Packet, file_crc
+from ..files import atomic_output, check_output
+from ..pipes import STANDARD_STREAM, is_stream
+from .incoming_file import IncomingFile
+from .known_sequence import SequenceCount
+from .packets import TEST_SIZE, Packet
+
+_MOST_FILES = 16  # followed at once, since each holds an open file
 
 
 class Transfer:
-    """Follows the first transfer that it sees. Bytes that never arrive stay zero in `path`."""
+    """Follows every file that it hears, so that a stray frame cannot hide the right one.
+
+    The figures are those of the first file to be whole or, until then, of the one of which most
+    has come. With no `path`, they are those of the test sequence if that is heard at all.
+
+    Args:
+        path: Gets the file once it is whole, and is not touched before.
+    """
 
     def __init__(self, path: Path | None) -> None:
-        if path and path.exists() and not path.is_file():
-            raise ValueError(f"frames may arrive in any order, so {path} must be a regular file")
-        self._path = path
-        self._file: BinaryIO | None = None
-        self._first: Packet | None = None
-        self._runs: list[list[int]] = []  # [first, last + 1] sequence numbers received, sorted
-        self._expected = 0  # frames in the whole transfer, as far as is known
-        self._reach = 0  # bytes up to the end of the furthest frame
-        self.frames = self.foreign_frames = self.bytes = 0
+        self._path, self._folder = path, None
+        self._is_stream = path == STANDARD_STREAM
+        if path:
+            if is_stream(path) and not self._is_stream:  # opening it could wait for ever
+                raise ValueError(f"{path} must be a regular file, or - for standard output")
+            check_output(path)
+            self._folder = Path(tempfile.gettempdir()) if self._is_stream else path.resolve().parent
+            tempfile.TemporaryFile(dir=self._folder).close()  # fail now if it cannot be written
+        self._test = SequenceCount()
+        self._files: dict[tuple[int, int], IncomingFile] = {}
+        self._whole: IncomingFile | None = None
+        self._heard = 0  # frames of files
+        self.partial_path: Path | None = None  # where `save_partial` put what had come
+
+    @property
+    def file(self) -> IncomingFile | None:
+        if self._test.frames and not self._path:
+            return None
+        return self._whole or max(self._files.values(), key=_received, default=None)
 
     @property
     def is_test(self) -> bool:
-        return self._first is not None and self._first.file_size == TEST_SIZE
+        return self._test.frames > 0 and not self.file
 
     @property
     def is_complete(self) -> bool:
-        if self._first is None:
-            return False
-        if self.is_test:
-            return self.frames == self._first.offset
-        return self.bytes == self._first.file_size
+        return file.is_whole if (file := self.file) else self._test.is_complete
+
+    @property
+    def frames(self) -> int:
+        return (self.file or self._test).frames
+
+    @property
+    def foreign_frames(self) -> int:
+        """Good frames that belong to something else, and were left out."""
+        file = self.file
+        return self._heard - file.heard + self._test.frames if file else self._heard
+
+    @property
+    def has_rival(self) -> bool:
+        """Whether another file came whole too, or brought more bytes than the whole one."""
+        whole = self._whole
+        return whole is not None and any(
+            other.is_whole or other.received > whole.received
+            for other in self._files.values()
+            if other is not whole
+        )
+
+    def lost(self) -> list[range] | None:
+        """Runs of missing frame numbers, or None if they are unknown."""
+        return (self.file or self._test).lost() if self.frames else None
 
     def add(self, packet: Packet) -> None:
-        first = self._first = self._first or packet
-        if (packet.file_size, packet.file_crc) != (first.file_size, first.file_crc):
-            self.foreign_frames += 1
+        if packet.file_size == TEST_SIZE:
+            self._test.add(packet)
             return
-        if not self._mark(packet.sequence):
+        self._heard += 1
+        key = (packet.file_size, packet.file_crc)
+        if key not in self._files:
+            if len(self._files) == _MOST_FILES:
+                del self._files[min(self._files, key=lambda key: self._files[key].received)]
+            self._files[key] = IncomingFile(packet, self._folder)
+        file = self._files[key]
+        file.add(packet)
+        if file.is_whole and not self._whole:
+            self._save_whole(file)
+            self._whole = file
+
+    def save_partial(self) -> None:
+        """If no file is whole, put what has come beside `path`, with zeros for the rest."""
+        if self._whole or not self._path or self._is_stream or not (file := self.file):
             return
-        self.frames += 1
-        if self.is_test:  # its offset field holds the number of frames, or 0 for no end
-            self._expected = max(self._expected, packet.offset, packet.sequence + 1)
-            return
-        end = packet.offset + len(packet.data)
-        self.bytes += len(packet.data)
-        if end >= self._reach:
-            frames_after = -(-(packet.file_size - end) // max(1, len(packet.data)))
-            self._reach, self._expected = end, packet.sequence + 1 + frames_after
+        self.partial_path = self.partial_path or _new_partial(self._path)
+        with self.partial_path.open("wb") as output:
+            file.write_partial(output)
+
+    def _save_whole(self, file: IncomingFile) -> None:
         if self._path:
-            if self._file is None:
-                self._file = self._path.open("wb" if self.frames == 1 else "r+b")
-                self._file.truncate(packet.file_size)
-            self._file.seek(packet.offset)
-            self._file.write(packet.data)
+            with atomic_output(self._path) as scratch, scratch.open("wb") as output:
+                file.write_whole(output)
+        if self.partial_path:
+            self.partial_path.unlink(missing_ok=True)
+            self.partial_path = None
 
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-            self._file = None
 
-    def matches_checksum(self) -> bool:
-        """Whether the closed file is the one that was sent."""
-        return bool(self._path and self._first and file_crc(self._path) == self._first.file_crc)
+def _received(file: IncomingFile) -> int:
+    return file.received
 
-    def lost(self) -> list[range]:
-        """Runs of missing sequence numbers. An endless test starts wherever we came in."""
-        edges = [0, *(edge for run in list(self._runs) for edge in run), self._expected]
-        if self.is_test and self._first and not self._first.offset:
-            edges[0] = edges[1]
-        return [gap for gap in map(range, edges[::2], edges[1::2]) if gap]
 
-    def _mark(self, sequence: int) -> bool:
-        """Note a sequence number; False if it was noted before."""
-        index = bisect.bisect_right(self._runs, sequence, key=lambda run: run[0])
-        if index and sequence < self._runs[index - 1][1]:
-            return False
-        if index and sequence == self._runs[index - 1][1]:
-            self._runs[index - 1][1] += 1
-        else:
-            self._runs.insert(index, [sequence, sequence + 1])
-        return True
+def _new_partial(path: Path) -> Path:
+    """Make NAME.partial, or NAME.2.partial if that is taken, and as private as `path` is."""
+    mode = path.stat().st_mode & 0o666 | 0o600 if path.exists() else 0o666
+    names = (f"{path.name}.{number}.partial" for number in itertools.count(2))
+    name = f"{path.name}.partial"
+    while os.path.lexists(path.with_name(name)):
+        name = next(names)
+    path.with_name(name).touch(mode, exist_ok=False)
+    return path.with_name(name)

@@ -1,0 +1,90 @@
+"""What we ask of a radio, what it answers, and the checks between the two.
+
+Drivers clip or ignore a setting that they cannot meet, and carry on.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+DEFAULT_RATE = 1e6  # samples a second
+_RATE_TOLERANCE = 1e-5  # a fifth of the 50 ppm that the receiver is tested with
+_FREQUENCY_TOLERANCE = 1e3  # Hz; about what a 1 ppm reference is off by at 915 MHz
+_GAIN_TOLERANCE = 3.0  # dB; devices round to their steps, which may be several dB apart
+_LOCK_SECONDS = 3.0  # twice the 1.5 s that gr-uhd allows its own sensors
+
+
+@dataclass(frozen=True)
+class RadioSettings:
+    """None leaves the device's own default.
+
+    Args:
+        frequency: The signal's centre, in Hz.
+        rate: Samples a second.
+        gain: In dB.
+        antenna: The port's name.
+        clock: The reference: internal, external or gpsdo.
+        occupied: The signal's width over the sample rate. The rest may be used for an LO offset.
+    """
+
+    frequency: float | None = None
+    rate: float | None = None
+    gain: float | None = None
+    antenna: str | None = None
+    clock: str | None = None
+    occupied: float = 1.0
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What the device says that it does. None is unknown."""
+
+    frequency: float  # Hz
+    lo_offset: float  # Hz from the signal's centre to the local oscillator
+    rate: float  # samples a second
+    gain: float  # dB
+    antenna: str
+    clock: str | None
+    clock_locked: bool | None
+
+
+@dataclass(frozen=True)
+class Radio:
+    block: Any  # the one to connect to
+    device: Any  # the driver's own block
+    readings: Readings
+    # Each count is None where the driver cannot tell.
+    faults: Callable[[], int | None] = lambda: None  # underruns of a sink, overflows of a source
+    dropped_packets: Callable[[], int | None] = lambda: None  # on their way to a sink
+
+
+def check_rate(wanted: float, actual: float) -> None:
+    if abs(actual / wanted - 1) > _RATE_TOLERANCE:
+        raise ValueError(f"it cannot run at {wanted:g} S/s; its nearest is {actual:.9g}")
+
+
+def check_gain_range(gain: float, lowest: float, highest: float) -> None:
+    if not lowest <= gain <= highest:
+        raise ValueError(f"its gain goes from {lowest:g} to {highest:g} dB, so not {gain:g} dB")
+
+
+def check_readings(settings: RadioSettings, actual: Readings) -> None:
+    check_rate(settings.rate or DEFAULT_RATE, actual.rate)
+    if abs(actual.frequency - (settings.frequency or 0)) > _FREQUENCY_TOLERANCE:
+        raise ValueError(f"it tuned to {actual.frequency:.9g} Hz, not {settings.frequency:.9g} Hz")
+    if settings.gain is not None and abs(actual.gain - settings.gain) > _GAIN_TOLERANCE:
+        raise ValueError(f"its gain is {actual.gain:g} dB, not {settings.gain:g} dB")
+    if settings.antenna and actual.antenna != settings.antenna:
+        raise ValueError(f"its antenna is {actual.antenna}, not {settings.antenna}")
+    if settings.clock and actual.clock != settings.clock:
+        raise ValueError(f"its clock is {actual.clock or 'unknown'}, not {settings.clock}")
+
+
+def wait_for_lock(what: str, is_locked: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while not is_locked():
+        if time.monotonic() > deadline:
+            raise ValueError(f"{what} did not lock within {_LOCK_SECONDS:g} s")
+        time.sleep(0.05)
+    return True
