@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import options
 from .report import Report
-from .status import StatusLine
+from .status import StatusLine, counted
 
 if TYPE_CHECKING:
     from ..flowgraphs.endpoints import Endpoint
@@ -81,7 +81,8 @@ def run(arguments: argparse.Namespace) -> Report:
         deadline = time.monotonic() + (arguments.duration or float("inf"))
 
         def on_tick() -> bool:
-            status.show(f"{sink.label()}, {sink.windows()} windows, {source.faults()} overflows")
+            overflows = counted(source.faults(), "overflows")
+            status.show(f"{sink.label()}, {sink.windows()} windows, {overflows}")
             return live and time.monotonic() > deadline
 
         with suppress(*[KeyboardInterrupt] * live), status:
@@ -102,7 +103,7 @@ def run(arguments: argparse.Namespace) -> Report:
     for label in sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True):
         lines.append(f"  {label:<10}{counts[label]:>9}{counts[label] / sink.windows():>8.1%}")
     if live:
-        lines.append(f"{sink.skipped()} windows skipped, {source.faults()} overflows")
+        lines.append(f"{sink.skipped()} windows skipped, {counted(source.faults(), 'overflows')}")
     data = {"label": sink.label(), "windows": sink.windows(), "counts": counts}
     return Report(
         "\n".join(lines), data | {"skipped": sink.skipped(), "overflows": source.faults()}
