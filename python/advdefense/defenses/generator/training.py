@@ -17,7 +17,7 @@ from .adversary import Adversary
 from .geometry import output_limits
 from .link_penalties import Period
 from .network import GeneratorNetwork, periodic_signal, receive_filter
-from .weights import GeneratorWeights
+from .weights import GeneratorWeights, paper_network
 
 _HIDDEN = (96, 96, 96)
 _STREAMS, _SYMBOLS = 12, 128  # for each modulation in a step; on fewer, the equaliser overfits
@@ -186,7 +186,7 @@ class _Trainer(torch.nn.Module):
             perturbation = self.network(self._signals(waveforms, 32)[1], waveforms)
             amplitudes.append(perturbation.abs().square().mean((1, 2)).sqrt().cpu().numpy())
         return GeneratorWeights(
-            self.link.modulations,
+            tuple(map(paper_network, self.link.modulations)),
             self.link.decoy,
             tuple(rolloffs.tolist()),
             command,

@@ -1,60 +1,156 @@
-"""The generator's file: a NumPy .npz of plain arrays and a JSON card. It holds no code."""
+"""The generator's file: an uncompressed NumPy .npz of plain arrays and a JSON card.
+
+It holds no code. The arrays are little-endian float32 in C order, and the card describes each
+network in full, so the C++ perturber reads the file with no table of modulations.
+"""
 
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...files import atomic_output
-from ...phy.modulations import NAMES
-from .geometry import INPUTS, OUTPUTS
+from ...phy.modulations import find_modulation
+from .geometry import CONTEXT, INPUTS, OUTPUTS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+KINDS = ("linear", "offset", "fsk")
+
+# Version 1 named its modulations, and left these to the code.
+_VERSION_1_LIMITS = {
+    "GFSK": (1.0, 1.0, 1.0, 1.0),
+    "CPFSK": (1.0, 1.0, 1.0, 1.0),
+    "BPSK": (0.7, 1.2, 2.0, 2.0),
+    "QPSK": (0.46, 0.46, 2.0, 2.0),
+    "8PSK": (0.4, 0.2, 2.0, 2.0),
+    "PAM4": (0.35, 1.0, 2.0, 2.0),
+    "QAM16": (0.18, 0.18, 2.0, 2.0),
+    "QAM64": (0.06, 0.06, 2.0, 2.0),
+}
+_VERSION_1_INDICES = {"GFSK": (0.25, 1.0), "CPFSK": (0.5, 0.5)}
+
+
+@dataclass(frozen=True)
+class NetworkCard:
+    """The signal that one network hides, and the bounds on its outputs.
+
+    Parameters:
+        name: The modulation's name.
+        kind: One of `KINDS`. It chooses the receive filter and the two pulses.
+        points: The alphabet of even symbols, at unit power.
+        turn: The radians by which the alphabet of odd symbols is turned.
+        fsk_index: The nominal modulation index, which sets the receive filter; 0 if not FSK.
+        fsk_indices: The lowest and highest index that the network was trained for.
+        gaussian_bt: The bandwidth-time product of FSK's Gaussian filter, or 0 for no filter.
+        limits: The bounds on each pulse's weight, along and across a symbol's own direction.
+    """
+
+    name: str
+    kind: str
+    points: tuple[complex, ...]
+    turn: float
+    fsk_index: float
+    fsk_indices: tuple[float, float]
+    gaussian_bt: float
+    limits: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        numbers = [*self.points, self.turn, self.gaussian_bt, *self.fsk_indices, *self.limits]
+        lowest, highest = self.fsk_indices
+        if (
+            not isinstance(self.name, str)
+            or self.kind not in KINDS
+            or not np.isfinite(numbers).all()
+            or len(self.points) < 2
+            or abs(np.mean(np.abs(self.points) ** 2) - 1) > 1e-3
+            or not 0 <= lowest <= self.fsk_index <= highest
+            or (self.kind == "fsk") != (lowest > 0)
+            or len(self.limits) != OUTPUTS
+            or min(self.limits) < 0
+        ):
+            raise ValueError(f"its card does not describe {self.name} properly")
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"points": [(point.real, point.imag) for point in self.points]}
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "NetworkCard":
+        sequences = {
+            "points": tuple(complex(*pair) for pair in fields["points"]),
+            "fsk_indices": tuple(fields["fsk_indices"]),
+            "limits": tuple(fields["limits"]),
+        }
+        return cls(**(fields | sequences))
 
 
 @dataclass(frozen=True)
 class GeneratorWeights:
-    """One network for each modulation: the first axis of every array follows `modulations`."""
+    """One network for each modulation: the first axis of every array follows `networks`.
 
-    modulations: tuple[str, ...]
+    Parameters:
+        networks: What each network hides.
+        decoy: The class that all were steered to.
+        rolloffs: Rising; they span the range that was trained.
+        command: How the weights were made.
+        matrices: `(networks, inputs, outputs)` for each layer.
+        biases: `(networks, outputs)` for each layer.
+        rolloff_slope: Added to the first bias for each unit of roll-off.
+        amplitudes: The perturbation's RMS at strength 1, `(networks, rolloffs)`.
+    """
+
+    networks: tuple[NetworkCard, ...]
     decoy: str
-    rolloffs: tuple[float, ...]  # rising; they span the range that was trained
+    rolloffs: tuple[float, ...]
     command: str
-    matrices: tuple[np.ndarray, ...]  # (modulations, inputs, outputs) for each layer
-    biases: tuple[np.ndarray, ...]  # (modulations, outputs)
-    rolloff_slope: np.ndarray  # added to the first bias for each unit of roll-off
-    amplitudes: np.ndarray  # the perturbation's RMS at strength 1, (modulations, rolloffs)
+    matrices: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+    rolloff_slope: np.ndarray
+    amplitudes: np.ndarray
 
     def __post_init__(self) -> None:
-        count = len(self.modulations)
+        count = len(self.networks)
         widths = [INPUTS, *(bias.shape[-1] for bias in self.biases)]
         shapes = [(count, *widths[layer : layer + 2]) for layer in range(len(self.biases))]
         if (
-            not set(self.modulations) <= set(NAMES)
-            or widths[-1] != OUTPUTS
+            widths[-1] != OUTPUTS
             or [matrix.shape for matrix in self.matrices] != shapes
+            or [bias.shape for bias in self.biases] != [(count, width) for width in widths[1:]]
             or self.rolloff_slope.shape != self.biases[0].shape
             or self.amplitudes.shape != (count, len(self.rolloffs))
         ):
             raise ValueError("its arrays do not fit together")
+        if len(set(self.modulations)) < count:
+            raise ValueError("two of its networks have the same name")
         if not all(np.isfinite(array).all() for array in self._arrays().values()):
             raise ValueError("it holds a number that is not finite")
 
+    @property
+    def modulations(self) -> tuple[str, ...]:
+        """The networks' names."""
+        return tuple(network.name for network in self.networks)
+
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {
+        arrays = {
             "rolloff_slope": self.rolloff_slope,
             "amplitudes": self.amplitudes,
             **{f"matrix{layer}": matrix for layer, matrix in enumerate(self.matrices)},
             **{f"bias{layer}": bias for layer, bias in enumerate(self.biases)},
         }
+        return {name: np.ascontiguousarray(array, "<f4") for name, array in arrays.items()}
 
     def save(self, path: Path) -> None:
         card = {
-            name: getattr(self, name) for name in ("modulations", "decoy", "rolloffs", "command")
+            "version": FORMAT_VERSION,
+            "decoy": self.decoy,
+            "command": self.command,
+            "layers": len(self.matrices),
+            "rolloffs": self.rolloffs,
+            "context": CONTEXT,
+            "networks": [network.to_json() for network in self.networks],
         }
-        card |= {"version": FORMAT_VERSION, "layers": len(self.matrices)}
         with atomic_output(path) as partial, partial.open("wb") as file:
             np.savez(file, card=json.dumps(card), **self._arrays())
 
@@ -62,14 +158,10 @@ class GeneratorWeights:
     def load(cls, path: Path) -> "GeneratorWeights":
         try:
             with np.load(path, allow_pickle=False) as file:
-                card = json.loads(str(file["card"]))
-                if card["version"] != FORMAT_VERSION:
-                    raise ValueError(
-                        f"it has version {card['version']}; this release reads {FORMAT_VERSION}"
-                    )
+                card = _current(json.loads(str(file["card"])))
                 layers = range(card["layers"])
                 return cls(
-                    tuple(card["modulations"]),
+                    tuple(map(NetworkCard.from_json, card["networks"])),
                     card["decoy"],
                     tuple(card["rolloffs"]),
                     card["command"],
@@ -82,3 +174,31 @@ class GeneratorWeights:
             raise ValueError(
                 f"expected {path} to be a generator from `advdefense train generator`: {error}"
             ) from error
+
+
+def _current(card: dict[str, Any]) -> dict[str, Any]:
+    """A card of any version that we read, in the current form."""
+    if card["version"] == 1:
+        networks = [paper_network(name).to_json() for name in card["modulations"]]
+        card = card | {"context": 8, "networks": networks}
+    elif card["version"] != FORMAT_VERSION:
+        raise ValueError(
+            f"it has version {card['version']}; this release reads up to {FORMAT_VERSION}"
+        )
+    if card["context"] != CONTEXT:
+        raise ValueError(f"it sees {card['context']} symbols on each side, and not {CONTEXT}")
+    return card
+
+
+def paper_network(name: str) -> NetworkCard:
+    modulation = find_modulation(name)
+    return NetworkCard(
+        name,
+        "fsk" if modulation.fsk_index else "linear",
+        modulation.points,
+        0.0,
+        modulation.fsk_index,
+        _VERSION_1_INDICES.get(name, (0.0, 0.0)),
+        modulation.gaussian_bt,
+        _VERSION_1_LIMITS[name],
+    )
