@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from gnuradio.advdefense.defenses.block_receiver import MARGIN_SYMBOLS, BlockReceiver
-from gnuradio.advdefense.defenses.descent import unit_norm
+from gnuradio.advdefense.attacks.descent import unit_norm
 from gnuradio.advdefense.defenses.smooth_ber import SmoothBer
 from gnuradio.advdefense.defenses.spsa import Spsa
 from gnuradio.advdefense.phy import fast_decoding, modem
+from gnuradio.advdefense.phy.block_receiver import MARGIN_SYMBOLS, BlockReceiver
 from gnuradio.advdefense.phy.codes import CODES
 from gnuradio.advdefense.phy.modulations import NAMES
 from gnuradio.advdefense.phy.waveform import Waveform

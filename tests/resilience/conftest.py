@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gnuradio.advdefense.resilience.frames import PAPER_LINK
+from gnuradio.advdefense.resilience.frames import draw
 from gnuradio.advdefense.resilience.model_files import load_networks
 
 
@@ -11,5 +11,5 @@ def networks():
 
 @pytest.fixture(scope="package")
 def batch():
-    """Frames and labels that no training or tuning used."""
-    return PAPER_LINK.draw(100, np.random.default_rng([1, 2]))
+    """Windows and labels that no training or tuning used."""
+    return draw(100, np.random.default_rng([1, 2]))

@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 import torch
-from gnuradio.advdefense.resilience.adversary import Adversary
-from gnuradio.advdefense.resilience.attacks import ATTACKS, Attack
-from gnuradio.advdefense.resilience.frames import CLASSES, FRAME
+from gnuradio.advdefense.attacks.adversary import Adversary
+from gnuradio.advdefense.attacks.attack import ATTACKS, Attack
+from gnuradio.advdefense.resilience.frames import CLASSES, WINDOW
 from gnuradio.advdefense.resilience.methods import at_any_level
 from torch.nn.functional import cross_entropy
 
 WEIGHTS = torch.randn(128, 2, generator=torch.Generator().manual_seed(0))
-FRAMES = torch.randn(6, 64, dtype=torch.complex64, generator=torch.Generator().manual_seed(1))
+WINDOWS = torch.randn(6, 64, dtype=torch.complex64, generator=torch.Generator().manual_seed(1))
 
 
-def linear(frames):
-    return torch.view_as_real(frames).flatten(1) @ WEIGHTS
+def linear(windows):
+    return torch.view_as_real(windows).flatten(1) @ WEIGHTS
 
 
 def power_db(samples):
@@ -21,21 +21,21 @@ def power_db(samples):
 
 @pytest.mark.parametrize("targeted", [False, True])
 def test_fgsm_is_the_sign_of_the_cross_entropys_gradient(networks, batch, targeted):
-    frames, labels = batch[0][:8], batch[1][:8].roll(int(targeted))
+    windows, labels = batch[0][:8], batch[1][:8].roll(int(targeted))
 
     def model(rows):
         return networks.substitute(rows) / 4  # unsure enough for the textbook loss not to underflow
 
-    iq = torch.view_as_real(frames).clone().requires_grad_()
+    iq = torch.view_as_real(windows).clone().requires_grad_()
     cross_entropy(model(torch.view_as_complex(iq)), labels).backward()
     expected = iq.grad.sign() * 0.1 / np.sqrt(2) * (-1 if targeted else 1)
-    added = Attack("fgsm", -20).perturbation(model, frames, labels, targeted)
+    added = Attack("fgsm", -20).perturbation(model, windows, labels, targeted)
     assert torch.isclose(torch.view_as_real(added), expected).float().mean() > 0.999
 
 
 @pytest.mark.parametrize("method", ATTACKS)
 def test_on_a_linear_model_each_attack_reaches_the_known_optimum(method):
-    added = Attack(method, -12).perturbation(linear, FRAMES, torch.zeros(6, dtype=torch.long))
+    added = Attack(method, -12).perturbation(linear, WINDOWS, torch.zeros(6, dtype=torch.long))
     normal = WEIGHTS[:, 1] - WEIGHTS[:, 0]
     best = normal / normal.norm() * 8 if method == "pgd-l2" else normal.sign() / np.sqrt(2)
     assert torch.allclose(torch.view_as_real(added).flatten(1), best * 10**-0.6, atol=1e-5)
@@ -43,19 +43,19 @@ def test_on_a_linear_model_each_attack_reaches_the_known_optimum(method):
 
 
 def test_targeted_pgd_reaches_its_target(networks, batch):
-    frames, model = batch[0][:16], at_any_level(networks.substitute)
+    windows, model = batch[0][:16], at_any_level(networks.substitute)
     targets = (batch[1][:16] + 1) % len(CLASSES)
-    added = Attack("pgd", -7).perturbation(model, frames, targets, targeted=True)
-    assert (model(frames + added).argmax(1) == targets).float().mean() > 0.9
+    added = Attack("pgd", -7).perturbation(model, windows, targets, targeted=True)
+    assert (model(windows + added).argmax(1) == targets).float().mean() > 0.9
 
 
 @pytest.mark.parametrize("method", ATTACKS)
-@pytest.mark.parametrize("level, length", [(1e-25, FRAME), (1.0, 100), (1e25, 1)])
+@pytest.mark.parametrize("level, length", [(1e-25, WINDOW), (1.0, 100), (1e25, 1)])
 def test_the_adversary_keeps_to_its_ratio_at_any_level_and_length(
     networks, batch, method, level, length
 ):
     model = at_any_level(networks.substitute)
-    adversary = Adversary(model, CLASSES, FRAME, Attack(method, -10, steps=3))
+    adversary = Adversary(model, CLASSES, WINDOW, Attack(method, -10, steps=3))
     samples = batch[0][1, :length].numpy() * np.float32(level)
     ratio = power_db(adversary.interfere(samples) - samples) - power_db(samples)
     assert ratio < -9.99
@@ -63,9 +63,9 @@ def test_the_adversary_keeps_to_its_ratio_at_any_level_and_length(
 
 
 def test_a_model_with_no_gradient_is_an_error_not_a_passed_test():
-    adversary = Adversary(lambda frames: 0 * linear(frames), ("A", "B"), 64, Attack())
+    adversary = Adversary(lambda windows: 0 * linear(windows), ("A", "B"), 64, Attack())
     with pytest.raises(RuntimeError, match="gradient is zero"):
-        adversary.interfere(FRAMES[0].numpy())
+        adversary.interfere(WINDOWS[0].numpy())
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@
 
 import torch
 from gnuradio.advdefense.optimisation import Schedule
+from gnuradio.advdefense.phy.channels import unit_power
 from gnuradio.advdefense.resilience.cnn_training import train_substitute
 from gnuradio.advdefense.resilience.constellations import constellation_errors
-from gnuradio.advdefense.resilience.frames import evaluate, unit_power
+from gnuradio.advdefense.resilience.frames import evaluate
 from gnuradio.advdefense.resilience.gan import sample
 from gnuradio.advdefense.resilience.gan_training import train_gan
 from gnuradio.advdefense.resilience.handicaps import train_handicaps
@@ -13,7 +14,7 @@ from gnuradio.advdefense.resilience.handicaps import train_handicaps
 def test_the_substitute_learns_the_oracles_answers_and_not_the_truth(batch):
     torch.manual_seed(0)
     substitute = train_substitute(
-        lambda frames: torch.full((len(frames),), 3), Schedule(20, 0, 0.02)
+        lambda windows: torch.full((len(windows),), 3), Schedule(20, 0, 0.02)
     )
     assert (evaluate(substitute, batch[0][:40]).argmax(1) == 3).all()
 

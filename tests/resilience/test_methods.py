@@ -1,14 +1,17 @@
-"""The shipped networks against their targets. Limits allow for 400 frames' sampling error."""
+"""The shipped networks against their targets. Limits allow for 400 windows' sampling error."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from gnuradio.advdefense.attacks.attack import Attack
 from gnuradio.advdefense.phy import channels, modem
+from gnuradio.advdefense.phy.channels import unit_power
 from gnuradio.advdefense.phy.waveform import Waveform
-from gnuradio.advdefense.resilience.attacks import Attack
 from gnuradio.advdefense.resilience.constellations import constellation_errors
 from gnuradio.advdefense.resilience.detection import looks_attacked
-from gnuradio.advdefense.resilience.frames import CLASSES, FRAME, Link, evaluate, unit_power
+from gnuradio.advdefense.resilience.frames import CLASSES, FADING, WINDOW, draw, evaluate
 from gnuradio.advdefense.resilience.gan import sample
 from gnuradio.advdefense.resilience.methods import (
     DEFAULT_METHOD,
@@ -21,8 +24,8 @@ from gnuradio.advdefense.resilience.model_files import load_resilient
 from torch import nn
 
 
-def accuracy(model, frames, labels):
-    return (evaluate(model, frames).argmax(1) == labels).float().mean()
+def accuracy(model, windows, labels):
+    return (evaluate(model, windows).argmax(1) == labels).float().mean()
 
 
 @pytest.fixture(scope="module")
@@ -45,34 +48,34 @@ def test_the_defence_gives_it_back(networks, batch, attacked, method, least):
 
 def test_gradients_pass_through_the_purifier(networks, batch):
     """With power enough to turn one constellation into another, a true white-box attack wins."""
-    frames, labels = batch[0][:16], batch[1][:16]
+    windows, labels = batch[0][:16], batch[1][:16]
     model = build_method("mixture-gan", networks)
-    added = Attack("pgd-l2", -5, steps=10).perturbation(model, frames, labels)
-    assert accuracy(model, frames + added, labels) <= 0.25
+    added = Attack("pgd-l2", -5, steps=10).perturbation(model, windows, labels)
+    assert accuracy(model, windows + added, labels) <= 0.25
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_verdict_depends_on_neither_level_nor_neighbours(batch, method):
-    classifier, frames = load_resilient(method=method), batch[0][:4].numpy()
+    classifier, windows = load_resilient(method=method), batch[0][:4].numpy()
     levels = np.float32([[1e-25], [1], [3e4], [1e25]])
-    alone = [classifier.probabilities(row[None])[0] for row in frames * levels]
-    assert np.allclose(alone, classifier.probabilities(frames), atol=0.01)
+    alone = [classifier.probabilities(row[None])[0] for row in windows * levels]
+    assert np.allclose(alone, classifier.probabilities(windows), atol=0.01)
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_degenerate_frames_give_finite_probabilities(method):
-    frames = np.zeros((3, FRAME), np.complex64)
-    frames[1], frames[2, 0] = 1, 1
-    assert load_resilient(method=method).probabilities(frames).sum(1) == pytest.approx(1, abs=1e-5)
+def test_degenerate_windows_give_finite_probabilities(method):
+    windows = np.zeros((3, WINDOW), np.complex64)
+    windows[1], windows[2, 0] = 1, 1
+    assert load_resilient(method=method).probabilities(windows).sum(1) == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("rolloff", [0.2, 0.5])
 @pytest.mark.parametrize("name", CLASSES)
 def test_the_default_knows_our_own_transmitter(name, rolloff):
     rng, waveform = torch.Generator().manual_seed(0), Waveform.named(name, 8, rolloff)
-    stream = modem.random_signal(waveform, (1, 40 * FRAME), np.random.default_rng(0))
-    frames = channels.random_windows(torch.from_numpy(stream), 20, FRAME, rng)
-    heard = channels.add_noise(channels.offset_carrier(frames, 0.001, rng), 10.0, rng)
+    stream = modem.random_signal(waveform, (1, 40 * WINDOW), np.random.default_rng(0))
+    windows = channels.random_windows(torch.from_numpy(stream), 20, WINDOW, rng)
+    heard = channels.add_noise(channels.offset_carrier(windows, 0.001, rng), 10.0, rng)
     assert (load_resilient().probabilities(heard).argmax(1) == CLASSES.index(name)).all()
 
 
@@ -84,9 +87,11 @@ def test_the_flag_tells_an_attack_from_noise_of_the_same_power(batch, attacked):
 
 
 def test_the_flag_sees_interference_that_stays_in_band():
-    frames, _ = Link(max_frequency_offset=0, multipath=None).draw(8, np.random.default_rng(0))
-    assert not looks_attacked(frames).any()
-    assert looks_attacked(unit_power(frames + 0.3 * frames.roll(1, 0))).float().mean() > 0.8
+    windows, _ = draw(
+        8, np.random.default_rng(0), replace(FADING, max_frequency_offset=0, multipath=None)
+    )
+    assert not looks_attacked(windows).any()
+    assert looks_attacked(unit_power(windows + 0.3 * windows.roll(1, 0))).float().mean() > 0.8
 
 
 def test_the_generator_has_the_papers_depth(networks):
@@ -114,10 +119,10 @@ def test_more_steps_and_restarts_fit_better(networks, batch):
     "windows, cause",
     [
         (np.ones((2, 128), np.complex64), "rows of 1024"),
-        (np.ones((2, FRAME)), "complex"),
-        (np.full((1, FRAME), np.nan, np.complex64), "not finite"),
+        (np.ones((2, WINDOW)), "complex"),
+        (np.full((1, WINDOW), np.nan, np.complex64), "not finite"),
     ],
 )
-def test_bad_frames_are_named(windows, cause):
+def test_bad_windows_are_named(windows, cause):
     with pytest.raises(ValueError, match=cause):
         load_resilient().probabilities(windows)

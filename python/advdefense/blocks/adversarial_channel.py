@@ -11,11 +11,11 @@ import pmt
 import torch
 from gnuradio import gr
 
+from ..attacks.adversary import Adversary
+from ..attacks.attack import DEFAULT_PSR_DB, Attack
 from ..bindings.native_blocks import END_TAG, pad_end
 from ..intruders.model_files import load_classifier
-from ..resilience.adversary import Adversary
-from ..resilience.attacks import DEFAULT_PSR_DB, Attack
-from ..resilience.frames import CLASSES, FRAME
+from ..resilience.frames import CLASSES, WINDOW
 from ..resilience.methods import at_any_level
 from ..resilience.model_files import load_networks
 from .failure import WORK_DONE, Fallible, stops_on_error
@@ -74,7 +74,7 @@ class adversarial_channel(gr.hier_block2):
             raise ValueError("classes describe a classifier, and none is given")
         else:
             substitute = at_any_level(load_networks(model).substitute)
-            adversary = Adversary(substitute, CLASSES, FRAME, plan, target)
+            adversary = Adversary(substitute, CLASSES, WINDOW, plan, target)
         self._core, self._lock = _adversarial_channel(adversary), threading.Lock()
         self.set_enabled(enabled)
         self.connect(self, pad_end(adversary.window, self._core), self._core, self)

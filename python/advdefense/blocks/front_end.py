@@ -9,6 +9,8 @@ from gnuradio import analog, blocks, filter, gr
 from .chain import Composite
 from .stages import Stage
 
+FRONT_END_DELAY = -3  # samples, beside the taps' own: the resampler starts from its fourth input
+
 
 class front_end(Composite):
     """The streaming form of `phy.channels.Channel`. A finite stream comes out to its very end.

@@ -4,7 +4,7 @@ import argparse
 
 from .report import Report
 
-_TEST_FRAMES_PER_CLASS = 128
+_TEST_WINDOWS_PER_CLASS = 128
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from ..evaluation.accuracy import held_out_generators
     from ..optimisation import checkpoint_path
-    from ..resilience.frames import PAPER_LINK, SPS, evaluate
+    from ..resilience.frames import SPS, draw, evaluate
     from ..resilience.methods import METHODS, build_method
     from ..resilience.model_files import load_networks, save_networks
     from ..resilience.training import train_networks
@@ -32,13 +32,13 @@ def run(arguments: argparse.Namespace) -> Report:
     save_networks(trained, arguments.output, command, arguments.seed)
 
     networks = load_networks(arguments.output)
-    frames, labels = PAPER_LINK.draw(_TEST_FRAMES_PER_CLASS, held_out_generators()[0])
+    windows, labels = draw(_TEST_WINDOWS_PER_CLASS, held_out_generators()[0])
     accuracies = {}
     for name in METHODS:
-        called = evaluate(build_method(name, networks), frames).argmax(1)
+        called = evaluate(build_method(name, networks), windows).argmax(1)
         accuracies[name] = (called == labels).double().mean().item()
     table = tabulate(accuracies.items(), ["method", "clean accuracy"], floatfmt=".1%")
     return Report(
-        f"{arguments.output}, on {len(frames)} unseen frames:\n\n{table}",
-        {"accuracy": accuracies, "frames": len(frames), "command": command},
+        f"{arguments.output}, on {len(windows)} unseen windows:\n\n{table}",
+        {"accuracy": accuracies, "frames": len(windows), "command": command},
     )

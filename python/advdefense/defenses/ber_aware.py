@@ -9,12 +9,12 @@ from typing import Any, cast
 import torch
 from torch.nn.functional import pad
 
+from ..attacks.descent import Direction, unit_norm
 from ..intruders.classifier import Classifier
+from ..phy.block_receiver import MARGIN_SYMBOLS, BlockReceiver
 from ..phy.codes import find_code
 from ..phy.waveform import Waveform
 from .band_limit import in_band
-from .block_receiver import MARGIN_SYMBOLS, BlockReceiver
-from .descent import Direction, unit_norm
 from .pdms import Pdms
 from .smooth_ber import SmoothBer
 from .spsa import Spsa
@@ -70,7 +70,7 @@ class BerAware(Pdms):
         blocks, receiver = self.without_margins(rows), BlockReceiver(rows, waveform)
         truth = self.surrogate.class_index(waveform.modulation.name)
 
-        def towards(delta: torch.Tensor) -> torch.Tensor:
+        def heading(delta: torch.Tensor) -> torch.Tensor:
             loss = self._cross_entropy_gradient(blocks + delta, truth, rng)
             sent = rows + pad(self.combine(blocks, delta) - blocks, (self.margin,) * 2)
             ber = self.ber.gradient(receiver, sent, rng)
@@ -80,7 +80,7 @@ class BerAware(Pdms):
             has_lead = loss.abs().amax(1, keepdim=True) != 0
             return (unit_norm(self.steer(loss, ber)) * has_lead).to(delta.dtype)
 
-        return towards
+        return heading
 
     def _cross_entropy_gradient(
         self, blocks: torch.Tensor, truth: int, rng: torch.Generator

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import torch
 
+from ..attacks.criteria import away_from, towards
+from ..attacks.descent import Descent, Direction, gradient
 from ..intruders.classifier import Classifier
 from ..intruders.model_files import load_classifier
 from ..phy import channels
@@ -15,7 +17,6 @@ from ..phy.waveform import Waveform
 from .band_limit import in_band
 from .blockwise import BlockDefense
 from .budget import PAPER_EPSILON, Budget
-from .descent import Descent, Direction, gradient, log_odds_against
 from .interface import Burst
 
 _PAPER_STEP = 0.2 / PAPER_EPSILON  # as a share of the radius
@@ -96,10 +97,8 @@ class Pdms(BlockDefense):
             windows = windows * channels.offset_carrier(flat, FIELD.max_frequency_offset, rng)
         if self._intruder_snr_db is not None:
             windows = windows + channels.add_noise(0 * flat, self._intruder_snr_db, rng)
-        logits = self.surrogate.logits(windows.flatten(0, 1))
-        label = truth if self._decoy is None else self._decoy
-        odds = log_odds_against(logits, torch.full((len(logits),), label, device=logits.device))
-        return (odds if self._decoy is None else -odds).reshape(len(blocks), -1)
+        criterion = away_from(truth) if self._decoy is None else towards(self._decoy)
+        return criterion(self.surrogate.logits(windows.flatten(0, 1))).reshape(len(blocks), -1)
 
     def _check_gradient(self) -> None:
         rng = torch.Generator().manual_seed(0)

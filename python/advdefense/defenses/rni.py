@@ -5,11 +5,11 @@ import math
 import numpy as np
 import torch
 
+from ..attacks.descent import unit_norm
 from ..phy.waveform import Waveform
 from .band_limit import in_band
 from .blockwise import BlockDefense
 from .budget import EPSILON_BLOCK
-from .descent import unit_norm
 
 
 class Rni(BlockDefense):

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 import torch
 
+from ..attacks.descent import gradient
 from ..phy import channels, fast_decoding
+from ..phy.block_receiver import BlockReceiver
 from ..phy.codes import Code, pack
-from .block_receiver import BlockReceiver
-from .descent import gradient
 
 _FLIP_RATES = (0.02, 0.04, 0.08, 0.16, 0.5)  # lower ones leave too few errors to count quickly
 _CURVE_BLOCKS = 512

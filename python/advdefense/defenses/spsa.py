@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import pad
 
 from ..phy import channels, fast_decoding
+from ..phy.block_receiver import BlockReceiver
 from ..phy.codes import TAIL_BITS, Code
-from .block_receiver import BlockReceiver
 
 
 class Spsa:

@@ -6,29 +6,38 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
+from gnuradio import blocks
 
 from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
 from ..defenses.keyed.keys import create_key_file
 from ..defenses.keyed.mask import LINEAR
-from ..files import atomic_output
 from ..flowgraphs.link import Link
-from ..flowgraphs.loopback import Loopback
+from ..flowgraphs.loopback import count_errors
 from ..flowgraphs.offline import play, run_chain
 from ..intruders.confusion import Confusion
 from ..phy import modem
+from ..phy.channels import Channel
+from ..phy.codes import BLOCK_BITS, find_code
+from ..phy.conditions import FIELD
 from ..phy.modulations import PAPER_CLASSES
 from ..phy.waveform import Waveform
 from .link_cost import sent_frames, synchronised_ber
-from .plots import CLEAN_COLOUR, DEFENDED_COLOUR, draw_confusion
+from .plots import (
+    CLEAN_COLOUR,
+    DEFENDED_COLOUR,
+    draw_confusion,
+    draw_constellation,
+    new_figure,
+    save_figure,
+)
 from .signal_quality import spectrum
 
 _KEYED_FRAMES = 4
 
 
 @dataclass(frozen=True)
-class Run:
+class Outcome:
     confusion: Confusion
     errors: int
     bits: int
@@ -39,20 +48,34 @@ class Run:
         return self.errors / self.bits if self.bits else 0.5
 
 
-def run_loopback(modulation: str, defense: dict[str, Any] | None, **settings: Any) -> Run:
-    flowgraph = Loopback(modulation, defense, **settings).run_checked()
-    probe = flowgraph.probe
-    # Bits that never locked count as guesses, so that a broken link cannot look good.
-    errors, bits = probe.errors() + probe.unlocked_bits() // 2, probe.bits() + probe.unlocked_bits()
-    return Run(
-        flowgraph.intruder.confusion(),
-        errors,
-        bits,
-        np.array(flowgraph.transmitted.data(), np.complex64),
-    )
+def run_loopback(
+    modulation: str,
+    defense: dict[str, Any] | None,
+    *,
+    samples: int,
+    snr_db: float,
+    code_rate: str,
+    intruder: str,
+    seed: int,
+) -> Outcome:
+    """About that many `samples` over the ideal link. The intruder has a channel of its own."""
+    link, tap = Link(modulation, code_rate=code_rate, ideal=True), blocks.vector_sink_c()
+    code_blocks = samples // link.sps * link.waveform.modulation.bits_per_symbol // BLOCK_BITS
+    bits = max(code_blocks, 1) * find_code(code_rate).block_payload
+    errors = count_errors(link, Channel().at(snr_db), bits, 2 * seed + 1, defense, tap)
+    sent = np.array(tap.data(), np.complex64)
+    return Outcome(_overhear(sent, link, intruder, FIELD.at(snr_db), 2 * seed), errors, bits, sent)
 
 
-def run_keyed(snr_db: float, code_rate: str, intruder: str, seed: int) -> Run:
+def _overhear(
+    sent: np.ndarray, link: Link, intruder: str, channel: Channel, seed: int
+) -> Confusion:
+    listener = intruder_sink(intruder, sps=link.sps, truth=link.modulation)
+    run_chain(play([sent]), front_end(**channel.streaming(seed)), listener)
+    return listener.confusion()
+
+
+def run_keyed(snr_db: float, code_rate: str, intruder: str, seed: int) -> Outcome:
     """Each linear modulation through the keyed link and its synchronising receiver."""
     confusions, errors, bits = [], 0, 0
     with tempfile.TemporaryDirectory() as folder:
@@ -61,11 +84,9 @@ def run_keyed(snr_db: float, code_rate: str, intruder: str, seed: int) -> Run:
             link = Link(name, code_rate=code_rate, key_file=key_file)
             sent = sent_frames(link, None, _KEYED_FRAMES)
             point = synchronised_ber(link, sent, _KEYED_FRAMES, seed)(snr_db, 1)
-            listener = intruder_sink(intruder, sps=8, truth=name)
-            run_chain(play([sent]), front_end(snr_db, seed=seed), listener)
-            confusions.append(listener.confusion())
+            confusions.append(_overhear(sent, link, intruder, Channel().at(snr_db), seed))
             errors, bits = errors + point.errors, bits + point.bits
-    return Run(_total(confusions), errors, bits, sent)
+    return Outcome(_total(confusions), errors, bits, sent)
 
 
 def _total(confusions: list[Confusion]) -> Confusion:
@@ -74,9 +95,9 @@ def _total(confusions: list[Confusion]) -> Confusion:
     return total
 
 
-def save_picture(clean: list[Run], defended: list[Run], title: str, path: Path) -> None:
+def save_picture(clean: list[Outcome], defended: list[Outcome], title: str, path: Path) -> None:
     """Constellations, spectra and confusion matrices. The runs follow `PAPER_CLASSES`."""
-    figure = Figure(figsize=(15, 10.5), layout="constrained")
+    figure = new_figure(15, 10.5)
     figure.suptitle(title, parse_math=False)
     signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(1.25, 1))[:, 0]
     grid = signals.subplots(3, len(PAPER_CLASSES), sharex="row", sharey="row")
@@ -88,8 +109,7 @@ def save_picture(clean: list[Run], defended: list[Run], title: str, path: Path) 
             waveform = Waveform.named(name)
             filtered = modem.receive_filter(run.transmitted[:16384], waveform)
             symbols = filtered[waveform.first_symbol : -80 : waveform.sps]
-            grid[row, column].plot(symbols.real, symbols.imag, ".", ms=1.2, color=colour)
-            grid[row, column].set(xlim=(-1.8, 1.8), ylim=(-1.8, 1.8), aspect="equal")
+            draw_constellation(grid[row, column], symbols, 1.8, colour)
             grid[0, column].set_title(name)
             frequencies, shares = spectrum(run.transmitted, waveform.sps)
             grid[2, column].plot(frequencies, 10 * np.log10(shares * 256), lw=0.6, color=colour)
@@ -98,5 +118,4 @@ def save_picture(clean: list[Run], defended: list[Run], title: str, path: Path) 
         confusion = _total([run.confusion for run in runs])
         draw_confusion(axes, confusion, f"The intruder, {state}: {confusion.accuracy:.0%}")
     grid[2, 0].set_ylabel("spectrum, dB")
-    with atomic_output(path) as partial:
-        figure.savefig(partial, dpi=80, format=path.suffix[1:] or "png")
+    save_figure(figure, path, dpi=80)

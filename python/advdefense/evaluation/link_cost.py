@@ -3,41 +3,29 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from gnuradio import analog, blocks, gr
 
-from ..blocks.coding import decoder, encoder
 from ..blocks.frame_sink import frame_sink
 from ..blocks.frame_source import frame_source
 from ..blocks.front_end import front_end
-from ..blocks.modem import demodulator, modulator
-from ..blocks.transmitter import whitener
 from ..flowgraphs.link import Link
-from ..flowgraphs.offline import collect, play
-from ..flowgraphs.running import run_checked
+from ..flowgraphs.loopback import count_errors
+from ..flowgraphs.offline import collect, play, run_chain
 from ..link.packets import CRC_BYTES, HEADER_BYTES
-from ..phy.channels import noise_amplitude
+from ..phy.channels import Channel
 from ..phy.codes import find_code
 
 TARGET_BER = 1e-4
 # What the receiver has to find by itself in every measurement.
-IMPAIRMENTS: dict[str, Any] = {
-    "frequency_offset": 0.005,
-    "clock_ppm": 50,
-    "gain_db": -30,
-    "dc_offset": 0.01 + 0.02j,
-}
+IMPAIRMENTS = Channel(max_frequency_offset=0.005, clock_ppm=50, gain_db=-30, dc_offset=0.01 + 0.02j)
 _ENOUGH_ERRORS = 400  # they come about eight at a time
 _DECADE_DB = 1.15  # of the coded BER, near the target
 _HOPELESS_DB = 12.0  # above the start of the search
-# Es/N0 at which each search starts: a little under what the clean link needs at rate 2/3.
-_START_DB = {
-    "GFSK": 7.5, "CPFSK": 7.0, "8PSK": 11.5, "BPSK": 4.0, "QPSK": 7.0, "PAM4": 10.5,
-    "QAM16": 13.5, "QAM64": 19.5,
-}  # fmt: skip
+_START_DB = 3.5  # Es/N0 of the search's start: a little under what clean BPSK needs at rate 2/3
+_ROUND_BITS = 100_000  # that the ideal link sends before it looks at its count of errors
 
 
 @dataclass(frozen=True)
@@ -89,15 +77,8 @@ def synchronised_ber(link: Link, sent: np.ndarray, frames: int, seed: int = 1) -
                 rounds += 1
                 yield sent
 
-        stages = [
-            play(repeated()),
-            front_end(snr_db, seed=next(seeds), **IMPAIRMENTS),
-            link.receiver(),
-            sink,
-        ]
-        flowgraph = gr.top_block()
-        flowgraph.connect(*stages)
-        run_checked(flowgraph, *stages)
+        channel = front_end(**IMPAIRMENTS.at(snr_db).streaming(next(seeds)))
+        run_chain(play(repeated()), channel, link.receiver(), sink)
         missed = max(0, rounds * counted - sink.bits())
         return BerPoint(snr_db, sink.errors() + missed // 2, sink.bits() + missed)
 
@@ -105,27 +86,25 @@ def synchronised_ber(link: Link, sent: np.ndarray, frames: int, seed: int = 1) -
 
 
 def ideal_ber(link: Link, seed: int = 1) -> Measure:
-    """The stock modulator and demodulator in white noise alone, with nothing to synchronise."""
-    seeds = itertools.count(1000 * seed)
-    shape = (link.modulation, link.sps, link.rolloff)
+    """The same waveform and code in white noise alone, with nothing to synchronise."""
+    seeds, link = itertools.count(1000 * seed), replace(link, ideal=True)
 
     def measure(snr_db: float, most_bits: int) -> BerPoint:
-        rate, flowgraph = link.code_rate, gr.top_block()
-        source, sink, heard = frame_source(link.modulation, rate), frame_sink(rate), blocks.add_cc()
-        noise = analog.noise_source_c(analog.GR_GAUSSIAN, noise_amplitude(snr_db), next(seeds))
-        sending = [source, whitener(rate), encoder(rate), modulator(*shape), heard]
-        receiving = [demodulator(*shape), decoder(rate), whitener(rate)]
-        flowgraph.connect(*sending, *receiving, blocks.head(gr.sizeof_char, most_bits), sink)
-        flowgraph.connect(noise, (heard, 1))
-        run_checked(flowgraph, source, sink, on_tick=lambda: sink.errors() >= _ENOUGH_ERRORS)
-        return BerPoint(snr_db, sink.errors(), sink.bits())
+        errors = bits = 0
+        while errors < _ENOUGH_ERRORS and (count := min(_ROUND_BITS, most_bits - bits)):
+            errors += count_errors(link, Channel().at(snr_db), count, next(seeds))
+            bits += count
+        return BerPoint(snr_db, errors, bits)
 
     return measure
 
 
 def find_threshold(measure: Measure, link: Link, most_bits: int) -> Threshold:
     """Walk along the BER curve until a point lies near the target, and interpolate from it."""
-    start = snr_db = _START_DB[link.modulation] - 10 * math.log10(link.sps)
+    # Closer points need more, and so does a detector that takes in the noise of two samples.
+    closeness = 4 / np.abs(link.waveform.modulation.neighbours[0]).min() ** 2
+    scale = closeness * len(link.waveform.detector_offsets) / link.sps
+    start = snr_db = _START_DB + 10 * math.log10(scale)
     points: list[BerPoint] = []
     while snr_db < start + _HOPELESS_DB:
         points.append(point := measure(round(snr_db, 2), most_bits))

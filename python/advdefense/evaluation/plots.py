@@ -1,11 +1,57 @@
-"""Drawing that the demo and the scorecard share."""
+"""The helpers behind every figure."""
+
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from ..files import atomic_output
 from ..intruders.confusion import Confusion
 
 CLEAN_COLOUR, DEFENDED_COLOUR = "#0072b2", "#d55e00"
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def save_figure(figure: Figure, path: Path, dpi: int = 110) -> None:
+    with atomic_output(path) as partial:
+        figure.savefig(partial, dpi=dpi, format=path.suffix[1:] or "png")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Tells up to twenty curves apart."""
+    dashes = "--" if index >= 10 else "-"
+    return {"color": f"C{index}", "marker": "osD^P"[index % 5], "markersize": 4, "ls": dashes}
+
+
+def draw_legend(figure: Figure, axes: Axes, title: str | None = None) -> None:
+    """The legend of `axes`, beside the whole figure."""
+    entries = axes.get_legend_handles_labels()
+    figure.legend(*entries, title=title, loc="outside right upper", frameon=False)
+
+
+def draw_chance(axes: Axes, classes: int, label: str | None = "chance") -> None:
+    """On an axis in percent."""
+    axes.axhline(100 / classes, color="grey", ls=":", lw=1, label=label)
+
+
+def draw_constellation(axes: Axes, points: np.ndarray, reach: float, colour: str = "C0") -> None:
+    axes.plot(points.real, points.imag, ".", markersize=1.8, color=colour)
+    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
 
 
 def draw_confusion(axes: Axes, confusion: Confusion, title: str) -> None:

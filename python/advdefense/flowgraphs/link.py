@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..blocks.chain import Chain
+from ..blocks.coding import decoder, encoder
+from ..blocks.front_end import FRONT_END_DELAY
 from ..blocks.keyed_link import keyed_receiver, keyed_transmitter
+from ..blocks.modem import demodulator, modulator
 from ..blocks.perturber import perturber
 from ..blocks.receiver import receiver
 from ..blocks.transmitter import transmitter
@@ -15,14 +19,24 @@ from ..phy.waveform import Waveform
 
 @dataclass(frozen=True)
 class Link:
+    """Builds both ends of a link: framed, keyed or ideal.
+
+    Parameters:
+        modulation, sps, rolloff: The waveform.
+        code_rate: "2/3" or "1/2".
+        key_file: Makes it a keyed link, whose receiver ignores `modulation`.
+        ideal: Makes it an unbroken stream with no frames, for a receiver that is told the timing.
+    """
+
     modulation: str
     sps: int = 8
     rolloff: float = 0.25
     code_rate: str = "2/3"
-    key_file: Path | None = None  # makes it a keyed link, whose receiver ignores `modulation`
+    key_file: Path | None = None
+    ideal: bool = False
 
     def __post_init__(self) -> None:
-        if self.sps % 2:  # its equaliser has two taps a symbol
+        if self.sps % 2 and not self.ideal:  # its equaliser has two taps a symbol
             raise ValueError(
                 f"the framed link needs an even number of samples per symbol, got {self.sps}"
             )
@@ -40,12 +54,20 @@ class Link:
         settings = (self.sps, self.rolloff, self.code_rate)
         if self.key_file:
             return [keyed_transmitter(self.modulation, self.key_file, *settings)]
-        stages: list[Any] = [transmitter(self.modulation, *settings)]
+        stages: list[Any] = (
+            [encoder(self.code_rate), modulator(self.modulation, self.sps, self.rolloff)]
+            if self.ideal
+            else [transmitter(self.modulation, *settings)]
+        )
         if defense is not None:
             stages.append(perturber(self.modulation, self.sps, self.rolloff, **defense))
         return stages
 
     def receiver(self) -> Any:
+        """Samples to bits. The ideal link's receiver must stand behind a `front_end`."""
         if self.key_file:
             return keyed_receiver(self.key_file, self.sps, self.rolloff, self.code_rate)
+        if self.ideal:
+            detector = demodulator(self.modulation, self.sps, self.rolloff, FRONT_END_DELAY)
+            return Chain("ideal_receiver", detector, decoder(self.code_rate))
         return receiver(self.modulation, self.sps, self.rolloff, self.code_rate)

@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy.fft
-from scipy.signal import fftconvolve
+import torch
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from ..phy.waveform import Waveform
+from ..phy.channels import unit_power
+from ..phy.synchronisation import EDGE, BlindSynchroniser, power
 
 Features = Callable[[np.ndarray], np.ndarray]  # complex (n, samples) to float (n, features)
+_ROLLOFF = 0.35  # the middle of the usual range, since the listener is not told it
 
 
 class BoostedTrees:
@@ -26,17 +28,13 @@ class BoostedTrees:
 
 def symbol_features(streams: np.ndarray, sps: int) -> np.ndarray:
     """Recover each row's symbol timing blindly, and describe its symbols and its envelope."""
-    filtered = fftconvolve(
-        streams, Waveform.named("QPSK", sps, 0.35).receive_taps[None], "valid", 1
-    )
-    filtered /= np.sqrt(np.mean(np.abs(filtered) ** 2, 1, keepdims=True))
-    power, time = np.abs(filtered) ** 2, np.arange(filtered.shape[1])
-    line = power @ np.exp(2j * np.pi * time / sps) / len(time)
-    instants = (np.angle(line)[:, None] / (2 * np.pi) % 1 + np.arange(len(time) // sps - 2)) * sps
-    whole = instants.astype(int)
-    early, late = (np.take_along_axis(filtered, whole + step, 1) for step in (0, 1))
-    symbols = early + (instants - whole) * (late - early)
-    return np.column_stack([np.abs(line), power.var(1), constellation_features(symbols)])
+    synchroniser = BlindSynchroniser(streams.shape[1] // sps, sps, _ROLLOFF)
+    rows = unit_power(torch.tensor(streams[:, : synchroniser.symbols * sps], dtype=torch.complex64))
+    halves, line = synchroniser.synchronise(rows, find_carrier=False)
+    halves = halves[:, 2 * EDGE : -2 * EDGE]
+    level = power(halves).mean(1)
+    envelope = [line.abs() / level, power(halves).var(1) / level**2]
+    return np.column_stack([*envelope, constellation_features(halves[:, ::2].numpy())])
 
 
 def constellation_features(symbols: np.ndarray) -> np.ndarray:

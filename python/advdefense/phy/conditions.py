@@ -1,4 +1,4 @@
-"""The conditions under which an intruder hears a transmitter, and data drawn under them."""
+"""The conditions under which a classifier hears a transmitter, and data drawn under them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,40 +7,59 @@ import numpy as np
 import torch
 
 from . import channels, modem
+from .fading import delay
 from .modulations import MODULATIONS, PAPER_CLASSES, Modulation
 from .waveform import Waveform
 
 WINDOW = 128  # samples
 _WINDOWS_PER_STREAM = 64
+_MARGIN = 64  # samples at each end of a row, which delays spoil by wrapping round
 
 # Maps a clean stream, with the waveform that made it, to what is transmitted.
 Transmit = Callable[[np.ndarray, Waveform], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Conditions:
-    """Ranges are `(low, high)` and drawn uniformly."""
+class Conditions(channels.Channel):
+    """A channel, and the transmitters behind it. If `synchronised`, windows start on a symbol.
 
-    snr_db: tuple[float, float]
-    rolloff: tuple[float, float]
-    synchronised: bool  # windows start on a symbol, with no carrier or timing offset
-    max_frequency_offset: float = 0.0  # cycles a sample
-    lowest_gfsk_index: float = 1.0  # half of the GFSK streams draw h from here to 1
+    Parameters:
+        rolloff: The lowest and the highest roll-off, between which it is drawn uniformly.
+        lowest_gfsk_index: Half of the GFSK streams draw their index from here to 1.
+        sps: Samples per symbol.
+        classes: The modulations that are sent. A label is an index into these.
+    """
+
+    rolloff: tuple[float, float] = (0.25, 0.25)
+    lowest_gfsk_index: float = 1.0
     sps: int = 8
-
-    def at(self, snr_db: float) -> "Conditions":
-        return replace(self, snr_db=(snr_db, snr_db))
+    classes: tuple[str, ...] = PAPER_CLASSES
 
     def draw_waveform(self, modulation: Modulation, rng: np.random.Generator) -> Waveform:
         if modulation.gaussian_bt and rng.random() < 0.5:
             modulation = replace(modulation, fsk_index=rng.uniform(self.lowest_gfsk_index, 1.0))
         return Waveform(modulation, self.sps, rng.uniform(*self.rolloff))
 
-    def receive(self, windows: torch.Tensor, rng: torch.Generator) -> torch.Tensor:
-        """What the intruder hears of unit-power complex `windows`."""
+    def heard_windows(
+        self, per_class: int, window: int, rng: np.random.Generator
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Windows at unit power and their labels, in which the classes take turns.
+
+        Each window has its own timing and channel, and every eighth has a new waveform.
+        """
+        channel_rng = torch.Generator().manual_seed(int(rng.integers(1 << 62)))
+        length, cuts = window + 2 * _MARGIN, []
+        for name in self.classes:
+            for done in range(0, per_class, 8):
+                waveform = self.draw_waveform(MODULATIONS[name], rng)
+                size = (1, min(8, per_class - done) * length)
+                cuts.append(modem.random_signal(waveform, size, rng))
+        by_class = torch.from_numpy(np.concatenate(cuts, 1)).reshape(-1, per_class, length)
+        rows = by_class.transpose(0, 1).flatten(0, 1)
         if not self.synchronised:
-            windows = channels.offset_carrier(windows, self.max_frequency_offset, rng)
-        return channels.add_noise(windows, channels.uniform(len(windows), *self.snr_db, rng), rng)
+            rows = delay(rows, channels.uniform(len(rows), 0, self.sps, channel_rng))
+        heard = channels.unit_power(self.receive(rows, channel_rng, _MARGIN))
+        return heard, torch.arange(len(self.classes)).repeat(per_class)
 
 
 PAPER = Conditions(snr_db=(20, 20), rolloff=(0.25, 0.25), synchronised=True)
@@ -61,14 +80,14 @@ def transmitted_windows(
     transmit: Transmit | None = None,
     window: int = WINDOW,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """Noiseless complex windows `(8 * per_class, window)`, class by class, and their labels.
+    """Noiseless complex windows `(classes * per_class, window)`, class by class, and their labels.
 
     Windows do not overlap, and each run of 64 comes from one stream.
     """
     streams = -(-per_class // _WINDOWS_PER_STREAM)
     count = min(per_class, _WINDOWS_PER_STREAM)
     classes = []
-    for name in PAPER_CLASSES:
+    for name in conditions.classes:
         cuts = []
         for _ in range(streams):
             waveform = conditions.draw_waveform(MODULATIONS[name], rng)

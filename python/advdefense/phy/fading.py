@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import torch
 
+from .synchronisation import phasor
+
 _SCATTERERS = 8  # for each path
 _KNOT_SPACING = 128  # samples between exact gains; far shorter than any fade
 
@@ -44,4 +46,4 @@ class RicianChannel:
 def delay(signals: torch.Tensor, samples: torch.Tensor) -> torch.Tensor:
     """Delay the last axis circularly by a fractional number of `samples`, which broadcasts."""
     phase = -2 * math.pi * samples * torch.fft.fftfreq(signals.shape[-1])
-    return torch.fft.ifft(torch.fft.fft(signals) * torch.complex(phase.cos(), phase.sin()))
+    return torch.fft.ifft(torch.fft.fft(signals) * phasor(phase).to(signals.device))

@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
+from ..phy.channels import unit_power
 from .detection import looks_attacked
-from .frames import CLASSES, FRAME, evaluate, unit_power
+from .frames import CLASSES, WINDOW, evaluate
 from .methods import build_method
 from .mixture import Search
 from .networks import Networks
@@ -14,30 +15,30 @@ class ResilientClassifier:
     """Takes complex `(count, window)` at 8 samples per symbol, and at any level."""
 
     classes = CLASSES
-    window = FRAME
+    window = WINDOW
 
     def __init__(self, method: str, networks: Networks, search: Search) -> None:
         self.method = method
         self._logits = build_method(method, networks, search)
 
     def probabilities(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
-        frames = self._frames(windows)
-        if not len(frames):
+        windows = self._windows(windows)
+        if not len(windows):
             return np.empty((0, len(CLASSES)), np.float32)
-        return evaluate(self._logits, frames).softmax(1).numpy()
+        return evaluate(self._logits, windows).softmax(1).numpy()
 
     def attacked(self, windows: np.ndarray | torch.Tensor) -> np.ndarray:
         """Whether each row looks attacked. It does not depend on the method."""
-        frames = self._frames(windows)
-        if not len(frames):
+        windows = self._windows(windows)
+        if not len(windows):
             return np.empty(0, bool)
-        return evaluate(looks_attacked, unit_power(frames)).numpy()
+        return evaluate(looks_attacked, unit_power(windows)).numpy()
 
-    def _frames(self, windows: np.ndarray | torch.Tensor) -> torch.Tensor:
+    def _windows(self, windows: np.ndarray | torch.Tensor) -> torch.Tensor:
         rows = np.asarray(windows)
-        if rows.ndim != 2 or rows.shape[1] != FRAME or not np.iscomplexobj(rows):
-            raise ValueError(f"expected complex rows of {FRAME}, got {rows.dtype} {rows.shape}")
+        if rows.ndim != 2 or rows.shape[1] != WINDOW or not np.iscomplexobj(rows):
+            raise ValueError(f"expected complex rows of {WINDOW}, got {rows.dtype} {rows.shape}")
         rows = np.array(rows, np.complex64, order="C")
         if not np.isfinite(rows).all():
-            raise ValueError("a frame holds a value that is not finite")
+            raise ValueError("a window holds a value that is not finite")
         return torch.from_numpy(rows)

@@ -11,13 +11,13 @@ PAPER_WIDTHS = (16, 24, 32, 48, 64, 96)
 SUBSTITUTE_WIDTHS = (16, 24, 32, 48, 48)
 
 
-def as_image(frames: torch.Tensor) -> torch.Tensor:
+def as_image(windows: torch.Tensor) -> torch.Tensor:
     """Complex `(batch, time)` as `(batch, 2, 1, time)`, channels last: the CPU's fastest layout."""
-    return torch.view_as_real(frames)[:, None].permute(0, 3, 1, 2)
+    return torch.view_as_real(windows)[:, None].permute(0, 3, 1, 2)
 
 
 class BlockCnn(nn.Sequential):
-    """Complex frames to logits, by blocks of convolution, batch norm, ReLU and pooling."""
+    """Complex windows to logits, by blocks of convolution, batch norm, ReLU and pooling."""
 
     def __init__(self, widths: Sequence[int], outputs: int, kernel: int = 8, stride: int = 1):
         layers: list[nn.Module] = []
@@ -32,8 +32,8 @@ class BlockCnn(nn.Sequential):
         layers[-2:] = [nn.ReLU(), nn.AdaptiveAvgPool2d(1)]
         super().__init__(*layers, nn.Flatten(), nn.Linear(widths[-1], outputs))
 
-    def forward(self, frames: torch.Tensor) -> torch.Tensor:
-        return super().forward(as_image(frames))
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        return super().forward(as_image(windows))
 
 
 def victim_cnn() -> BlockCnn:

@@ -8,36 +8,37 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
+from ..attacks.attack import Attack
 from ..optimisation import Schedule, optimise
-from .attacks import Attack
+from ..phy.channels import unit_power
 from .cnn import BlockCnn, substitute_cnn, victim_cnn
-from .frames import CLASSES, PAPER_LINK, Batch, Link, unit_power
+from .frames import CLASSES, FADING, Batch, draw
 from .methods import at_any_level
 
-# Frames of each class in a batch. Telling QPSK from 8PSK is what takes long to learn.
+# Windows of each class in a batch. Telling QPSK from 8PSK is what takes long to learn.
 _SHARES = {"BPSK": 3, "QPSK": 12, "8PSK": 12, "QAM16": 5}
 _BATCHES_PER_DRAW = 4
 _RAMP = 0.2  # the part of training over which the frequency offset grows to its full range
 _HARDENING_PSR_DB = (-24.0, -9.0)
 _HARDENING_STEPS = 4
-_CLEAN_FRAMES = 12  # of each batch, while hardening
+_CLEAN_WINDOWS = 12  # of each batch, while hardening
 
 
-def _lessons(link: Link, steps: int, ramp: float, rng: np.random.Generator) -> Iterator[Batch]:
+def _lessons(steps: int, ramp: float, rng: np.random.Generator) -> Iterator[Batch]:
     """Batches whose frequency offset starts at zero, where the constellations are easy to see."""
     most = max(_SHARES.values())
     kept = (torch.arange(most)[:, None] < torch.tensor([_SHARES[n] for n in CLASSES])).flatten()
     for step in range(0, steps, _BATCHES_PER_DRAW):
-        offset = link.max_frequency_offset * min(1, (step + 1) / (ramp * steps + 1))
-        lesson = replace(link, max_frequency_offset=offset)
-        frames, labels = lesson.draw(most * _BATCHES_PER_DRAW, rng)
-        for rows, truths in zip(frames.split(len(kept)), labels.split(len(kept)), strict=True):
+        offset = FADING.max_frequency_offset * min(1, (step + 1) / (ramp * steps + 1))
+        lesson = replace(FADING, max_frequency_offset=offset)
+        windows, labels = draw(most * _BATCHES_PER_DRAW, rng, lesson)
+        for rows, truths in zip(windows.split(len(kept)), labels.split(len(kept)), strict=True):
             yield rows[kept], truths[kept]
 
 
 def train_victim(schedule: Schedule) -> BlockCnn:
     network = victim_cnn()
-    lessons = _lessons(PAPER_LINK, schedule.steps, _RAMP, np.random.default_rng(schedule.seed))
+    lessons = _lessons(schedule.steps, _RAMP, np.random.default_rng(schedule.seed))
     optimise(network, (cross_entropy(network(x), labels) for x, labels in lessons), schedule)
     return network
 
@@ -45,29 +46,29 @@ def train_victim(schedule: Schedule) -> BlockCnn:
 def train_substitute(
     oracle: Callable[[torch.Tensor], torch.Tensor], schedule: Schedule
 ) -> BlockCnn:
-    """Learn from the class indices that `oracle` answers for frames, and from nothing else."""
+    """Learn from the class indices that `oracle` answers for windows, and from nothing else."""
     network = substitute_cnn()
-    lessons = _lessons(PAPER_LINK, schedule.steps, _RAMP, np.random.default_rng(schedule.seed))
+    lessons = _lessons(schedule.steps, _RAMP, np.random.default_rng(schedule.seed))
     optimise(network, (cross_entropy(network(x), oracle(x)) for x, _ in lessons), schedule)
     return network
 
 
 def harden(victim: BlockCnn, schedule: Schedule) -> BlockCnn:
-    """Go on training a copy of `victim` on frames that PGD attacks as it learns (Madry et al.).
+    """Go on training a copy of `victim` on windows that PGD attacks as it learns (Madry et al.).
 
-    Batches differ in strength, and some frames of each stay clean. FGSM would be cheaper, but the
+    Batches differ in strength, and some windows of each stay clean. FGSM would be cheaper, but the
     network then learns to spoil its own gradient and gains nothing.
     """
     network, rng = copy.deepcopy(victim).requires_grad_(), np.random.default_rng(schedule.seed)
 
     def losses() -> Iterator[torch.Tensor]:
-        for frames, labels in _lessons(PAPER_LINK, schedule.steps, 0, rng):
+        for windows, labels in _lessons(schedule.steps, 0, rng):
             attack = Attack("pgd", rng.uniform(*_HARDENING_PSR_DB), _HARDENING_STEPS)
-            rows = torch.from_numpy(rng.permutation(len(frames))[_CLEAN_FRAMES:])
-            frames[rows] += attack.perturbation(
-                at_any_level(network.eval()), frames[rows], labels[rows]
+            rows = torch.from_numpy(rng.permutation(len(windows))[_CLEAN_WINDOWS:])
+            windows[rows] += attack.perturbation(
+                at_any_level(network.eval()), windows[rows], labels[rows]
             )
-            yield cross_entropy(network.train()(unit_power(frames)), labels)
+            yield cross_entropy(network.train()(unit_power(windows)), labels)
 
     optimise(network, losses(), schedule)
     return network

@@ -2,9 +2,10 @@
 
 import torch
 
+from ..phy.equalisation import REFITS, acquire
 from ..phy.modulations import MODULATIONS
-from .frames import CLASSES
-from .synchronisation import REFITS, acquire, phasor, power
+from ..phy.synchronisation import phasor, power
+from .frames import CLASSES, SYNCHRONISER
 
 SYMMETRY = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM16": 4}  # turns that map it onto itself
 
@@ -18,15 +19,15 @@ def locked_turn(name: str) -> torch.Tensor:
 _POINTS = {name: torch.tensor(MODULATIONS[name].points) * locked_turn(name) for name in CLASSES}
 
 
-def constellation_errors(frames: torch.Tensor) -> torch.Tensor:
+def constellation_errors(windows: torch.Tensor) -> torch.Tensor:
     """`(count, classes)`: the mean squared distance from the symbols to their nearest points."""
-    locks, errors = acquire(frames), []
+    locks, errors = acquire(SYNCHRONISER.synchronise(windows)[0]), []
     for name, points in _POINTS.items():
         lock = locks[SYMMETRY[name]]
         for feedback in REFITS:
             lock = lock.refit(_nearest(lock.symbols, points), feedback)
         by_start = lock.error(_nearest(lock.symbols, points))
-        errors.append(by_start.reshape(len(frames), -1).amin(1))
+        errors.append(by_start.reshape(len(windows), -1).amin(1))
     return torch.stack(errors, 1)
 
 

@@ -1,24 +1,24 @@
-"""Tells frames that look attacked: what is added to them is not the white noise of a receiver."""
+"""Tells windows that look attacked: what is added to them is not the white noise of a receiver."""
 
 import torch
 
+from ..phy.synchronisation import power
 from .constellations import constellation_errors
-from .frames import FRAME, SPS
-from .synchronisation import power
+from .frames import SPS, WINDOW
 
-_FREQUENCIES = torch.fft.fftfreq(FRAME, 1 / SPS).abs()  # cycles a symbol
+_FREQUENCIES = torch.fft.fftfreq(WINDOW, 1 / SPS).abs()  # cycles a symbol
 _SHOULDERS = (_FREQUENCIES > 0.95) & (_FREQUENCIES <= 1.4)  # just clear of any signal
 _FLOOR = (_FREQUENCIES > 1.8) & (_FREQUENCIES <= 2.6)  # further out, a radio's filters bend it
-_TAPER = torch.hann_window(FRAME) / (3 / 8 * FRAME) ** 0.5  # white noise reads as its power
-# Each limit is a multiple of the noise floor, and an allowance for a clean frame's own faults.
+_TAPER = torch.hann_window(WINDOW) / (3 / 8 * WINDOW) ** 0.5  # white noise reads as its power
+# Each limit is a multiple of the noise floor, and an allowance for a clean window's own faults.
 _SHOULDER_LIMIT = (1.9, 1e-3)
 _ERROR_LIMIT = (3.0 / SPS, 0.03)  # the matched filter passes 1 / SPS of the noise
 
 
-def looks_attacked(frames: torch.Tensor) -> torch.Tensor:
-    """For each unit-power frame: is there more than noise beside its band, or in its symbols?"""
-    density = power(torch.fft.fft(frames * _TAPER))
+def looks_attacked(windows: torch.Tensor) -> torch.Tensor:
+    """For each unit-power window: is there more than noise beside its band, or in its symbols?"""
+    density = power(torch.fft.fft(windows * _TAPER))
     floor = density[:, _FLOOR].mean(1)
     beside = density[:, _SHOULDERS].mean(1) > _SHOULDER_LIMIT[0] * floor + _SHOULDER_LIMIT[1]
-    within = constellation_errors(frames).amin(1) > _ERROR_LIMIT[0] * floor + _ERROR_LIMIT[1]
+    within = constellation_errors(windows).amin(1) > _ERROR_LIMIT[0] * floor + _ERROR_LIMIT[1]
     return beside | within

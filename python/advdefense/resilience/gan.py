@@ -1,7 +1,7 @@
 """One GAN: a generator of synchronised waveforms, and the encoder that starts its search.
 
-A latent is `(count, LATENT, symbols)`. Its first rows vary by symbol. Its last `FRAME_LATENT` are
-the same all along a frame, so that one generator can choose among modulations.
+A latent is `(count, LATENT, symbols)`. Its first rows vary by symbol. Its last `WINDOW_LATENT` are
+the same all along a window, so that one generator can choose among modulations.
 """
 
 import torch
@@ -10,21 +10,21 @@ from torch import nn
 from .cnn import BlockCnn
 from .frames import SPS
 
-SYMBOL_LATENT, FRAME_LATENT = 2, 2
-LATENT = SYMBOL_LATENT + FRAME_LATENT
+SYMBOL_LATENT, WINDOW_LATENT = 2, 2
+LATENT = SYMBOL_LATENT + WINDOW_LATENT
 _GENERATOR_WIDTHS = (24, 24, 24, 24, 24, 24, 8)
 _DISCRIMINATOR_WIDTHS = (8, 16, 16, 24, 24, 32)
 _ENCODER_WIDTH = 32
 PULSE_SPAN = 8  # symbols
 
 
-def share_frame_part(latent: torch.Tensor) -> torch.Tensor:
-    """Give every symbol the first symbol's frame-wide part."""
+def share_window_part(latent: torch.Tensor) -> torch.Tensor:
+    """Give every symbol the first symbol's window-wide part."""
     shared = latent[:, SYMBOL_LATENT:, :1].expand(-1, -1, latent.shape[2])
     return torch.cat([latent[:, :SYMBOL_LATENT], shared], 1)
 
 
-class Generator(nn.Sequential):
+class GanGenerator(nn.Sequential):
     """Eight transposed convolutions. Seven work on each symbol; the last learns the pulse."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Generator(nn.Sequential):
 
     def forward(self, latent: torch.Tensor) -> torch.Tensor:
         """Complex `(count, symbols * SPS)`, with a symbol centred on sample 0."""
-        image = share_frame_part(latent)[:, :, None].contiguous(memory_format=torch.channels_last)
+        image = share_window_part(latent)[:, :, None].contiguous(memory_format=torch.channels_last)
         iq = super().forward(image)[:, :, 0]
         return torch.complex(iq[:, 0], iq[:, 1])
 
@@ -56,7 +56,7 @@ class Encoder(nn.Module):
             nn.Linear(2, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
         self.context = nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, width), nn.ReLU())
-        self.frame_head = nn.Linear(width, 2 * FRAME_LATENT)
+        self.frame_head = nn.Linear(width, 2 * WINDOW_LATENT)  # named so in model files
         self.steering = nn.Linear(width, width)
         self.symbol_head = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2 * SYMBOL_LATENT)
@@ -66,22 +66,22 @@ class Encoder(nn.Module):
         features = self.features(3 * torch.view_as_real(symbols))
         context = self.context(features.mean(1))[:, None]
         by_symbol = self.symbol_head(features + self.steering(context))
-        by_frame = self.frame_head(context).expand(-1, symbols.shape[1], -1)
-        moments = torch.cat([by_symbol, by_frame], 2).mT
+        by_window = self.frame_head(context).expand(-1, symbols.shape[1], -1)
+        moments = torch.cat([by_symbol, by_window], 2).mT
         # Starting from the symbol itself, with little noise, keeps both dimensions in use.
-        start = nn.functional.pad(torch.view_as_real(symbols), (0, FRAME_LATENT)).mT
+        start = nn.functional.pad(torch.view_as_real(symbols), (0, WINDOW_LATENT)).mT
         return moments[:, ::2] + 1.4 * start, moments[:, 1::2] - 2
 
 
 class Gan(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.generator, self.encoder = Generator(), Encoder()
+        self.generator, self.encoder = GanGenerator(), Encoder()
 
 
 def discriminator() -> BlockCnn:
     return BlockCnn(_DISCRIMINATOR_WIDTHS, 1, stride=2)
 
 
-def sample(generator: Generator, count: int, symbols: int, rng: torch.Generator) -> torch.Tensor:
+def sample(generator: GanGenerator, count: int, symbols: int, rng: torch.Generator) -> torch.Tensor:
     return generator(torch.randn(count, LATENT, symbols, generator=rng))

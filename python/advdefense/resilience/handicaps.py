@@ -1,6 +1,6 @@
 """Makes the classes' fitting errors comparable.
 
-8PSK's generator can make any QPSK frame, and QAM16's comes near to anything, so the least error
+8PSK's generator can make any QPSK window, and QAM16's comes near to anything, so the least error
 alone cannot name the class. A richer class must win by a margin.
 """
 
@@ -10,14 +10,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..attacks.criteria import Model
 from ..optimisation import Schedule, optimise
 from ..phy import channels
-from .attacks import Model
-from .frames import CLASSES, PAPER_LINK, evaluate, unit_power
+from ..phy.channels import unit_power
+from .frames import CLASSES, FADING, draw, evaluate
 
 _ERROR_FLOOR = 0.07  # below it, a slight push on a few symbols would outweigh all the rest
-_LINK = replace(PAPER_LINK, snr_db=(15.0, 35.0), rolloff=(0.2, 0.5))
-_INTERFERENCE_DB = (0.0, 20.0)  # the frame's own power over that of further white noise
+_CONDITIONS = replace(FADING, snr_db=(15.0, 35.0), rolloff=(0.2, 0.5))
+_INTERFERENCE_DB = (0.0, 20.0)  # the window's own power over that of further white noise
 
 
 class Handicaps(nn.Module):
@@ -33,11 +34,13 @@ class Handicaps(nn.Module):
 
 
 def train_handicaps(errors_of: Model, schedule: Schedule) -> Handicaps:
-    """On as many frames a class as steps. They hold noise but no attack, so as to favour none."""
-    frames, labels = _LINK.draw(schedule.steps, np.random.default_rng(schedule.seed))
+    """On as many windows a class as steps. They hold noise but no attack, so as to favour none."""
+    windows, labels = draw(schedule.steps, np.random.default_rng(schedule.seed), _CONDITIONS)
     rng = torch.Generator().manual_seed(schedule.seed)
-    frames = channels.add_noise(frames, channels.uniform(len(frames), *_INTERFERENCE_DB, rng), rng)
-    errors, handicaps = evaluate(errors_of, unit_power(frames)), Handicaps()
+    windows = channels.add_noise(
+        windows, channels.uniform(len(windows), *_INTERFERENCE_DB, rng), rng
+    )
+    errors, handicaps = evaluate(errors_of, unit_power(windows)), Handicaps()
     losses = (nn.functional.cross_entropy(handicaps(errors), labels) for _ in range(schedule.steps))
     optimise(handicaps, losses, schedule)
     return handicaps

@@ -1,56 +1,57 @@
-"""The ways to classify a frame that may be under attack. A new one is a line in `METHODS`."""
+"""The ways to classify a window that may be under attack. A new one is a line in `METHODS`."""
 
 from collections.abc import Callable
 from functools import partial
 
 import torch
 
-from .attacks import Model
+from ..attacks.criteria import Model
+from ..phy.channels import unit_power
+from ..phy.equalisation import ORDERS
 from .constellations import constellation_errors
-from .frames import FRAME, MAX_FREQUENCY_OFFSET, ROLLOFF, SPS, unit_power
+from .frames import MAX_FREQUENCY_OFFSET, ROLLOFF, SPS, WINDOW
 from .mixture import ENCODER_ONLY, Search, reconstruct
 from .networks import Networks
-from .synchronisation import ORDERS
 
 DEFAULT_METHOD = "mixture-gan"
-_PASSED = torch.fft.fftfreq(FRAME).abs() <= (1 + ROLLOFF) / 2 / SPS + MAX_FREQUENCY_OFFSET
+_PASSED = torch.fft.fftfreq(WINDOW).abs() <= (1 + ROLLOFF) / 2 / SPS + MAX_FREQUENCY_OFFSET
 
 
-def low_pass(frames: torch.Tensor) -> torch.Tensor:
+def low_pass(windows: torch.Tensor) -> torch.Tensor:
     """The narrowest fixed filter that passes the signal at every frequency offset."""
-    return torch.fft.ifft(torch.fft.fft(frames) * _PASSED)
+    return torch.fft.ifft(torch.fft.fft(windows) * _PASSED)
 
 
-def _best_generator(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
-    return networks.generator_handicaps(networks.mixture.errors(frames, search))
+def _best_generator(networks: Networks, search: Search, windows: torch.Tensor) -> torch.Tensor:
+    return networks.generator_handicaps(networks.mixture.errors(windows, search))
 
 
-def _mixture_cnn(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
-    fits = networks.mixture.reconstruct(frames, search)
+def _mixture_cnn(networks: Networks, search: Search, windows: torch.Tensor) -> torch.Tensor:
+    fits = networks.mixture.reconstruct(windows, search)
     return networks.cnn(unit_power(fits.chosen(networks.generator_handicaps(fits.errors))))
 
 
-def _single_gan_cnn(networks: Networks, search: Search, frames: torch.Tensor) -> torch.Tensor:
-    fits = reconstruct([(networks.single_gan, order) for order in ORDERS], frames, search)
+def _single_gan_cnn(networks: Networks, search: Search, windows: torch.Tensor) -> torch.Tensor:
+    fits = reconstruct([(networks.single_gan, order) for order in ORDERS], windows, search)
     return networks.cnn(unit_power(fits.chosen(-fits.errors)))
 
 
-# Each gives differentiable logits for unit-power frames.
+# Each gives differentiable logits for unit-power windows.
 METHODS: dict[str, Callable[[Networks, Search, torch.Tensor], torch.Tensor]] = {
-    "undefended": lambda networks, _, frames: networks.cnn(frames),
-    "low-pass": lambda networks, _, frames: networks.cnn(unit_power(low_pass(frames))),
-    "adversarial-training": lambda networks, _, frames: networks.hardened_cnn(frames),
+    "undefended": lambda networks, _, windows: networks.cnn(windows),
+    "low-pass": lambda networks, _, windows: networks.cnn(unit_power(low_pass(windows))),
+    "adversarial-training": lambda networks, _, windows: networks.hardened_cnn(windows),
     "single-gan-cnn": _single_gan_cnn,
     "mixture-gan-cnn": _mixture_cnn,
     "mixture-gan": _best_generator,
-    "constellation": lambda networks, _, frames: networks.constellation_handicaps(
-        constellation_errors(frames)
+    "constellation": lambda networks, _, windows: networks.constellation_handicaps(
+        constellation_errors(windows)
     ),
 }
 
 
 def build_method(name: str, networks: Networks, search: Search = ENCODER_ONLY) -> Model:
-    """A model of frames at any level."""
+    """A model of windows at any level."""
     if name not in METHODS:
         raise ValueError(f"unknown method {name!r}; expected one of {', '.join(METHODS)}")
     if search != ENCODER_ONLY and "gan" not in name:
@@ -59,4 +60,4 @@ def build_method(name: str, networks: Networks, search: Search = ENCODER_ONLY) -
 
 
 def at_any_level(model: Model) -> Model:
-    return lambda frames: model(unit_power(frames))
+    return lambda windows: model(unit_power(windows))

@@ -1,4 +1,4 @@
-"""The mixture GAN: each generator's best reconstruction of a frame."""
+"""The mixture GAN: each generator's best reconstruction of a window."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -6,11 +6,12 @@ from typing import cast
 import torch
 from torch import nn
 
-from ..defenses.descent import gradient
+from ..attacks.descent import gradient
+from ..phy.equalisation import REFITS, Lock, acquire, interleave
+from ..phy.synchronisation import power
 from .constellations import SYMMETRY
-from .frames import CLASSES, SYMBOLS
+from .frames import CLASSES, SYMBOLS, SYNCHRONISER
 from .gan import LATENT, Gan
-from .synchronisation import REFITS, Lock, acquire, interleave, power, symbols_of
 
 
 @dataclass(frozen=True)
@@ -37,26 +38,26 @@ PLAIN_SEARCH = Search(steps=200, restarts=10, encoder=False, step_size=0.3)  # D
 
 @dataclass(frozen=True)
 class Reconstructions:
-    waveforms: torch.Tensor  # (count, candidates, FRAME), free of the channel
+    waveforms: torch.Tensor  # (count, candidates, WINDOW), free of the channel
     errors: torch.Tensor  # (count, candidates): mean squared, at the matched filter's output
 
     def chosen(self, scores: torch.Tensor) -> torch.Tensor:
-        """For each frame, the waveform of the candidate with the highest score."""
+        """For each window, the waveform of the candidate with the highest score."""
         return self.waveforms[torch.arange(len(scores)), scores.argmax(1)]
 
 
 def reconstruct(
-    candidates: list[tuple[Gan, int]], frames: torch.Tensor, search: Search = ENCODER_ONLY
+    candidates: list[tuple[Gan, int]], windows: torch.Tensor, search: Search = ENCODER_ONLY
 ) -> Reconstructions:
-    """Fit each GAN to `frames`, on the carrier found for the symmetry that is paired with it."""
-    locks = acquire(frames)
-    fits = [_fit(gan, locks[order], len(frames), search) for gan, order in candidates]
+    """Fit each GAN to `windows`, on the carrier found for the symmetry that is paired with it."""
+    locks = acquire(SYNCHRONISER.synchronise(windows)[0])
+    fits = [_fit(gan, locks[order], len(windows), search) for gan, order in candidates]
     return Reconstructions(*(torch.stack(values, 1) for values in zip(*fits, strict=True)))
 
 
 def _fit(gan: Gan, lock: Lock, count: int, search: Search) -> tuple[torch.Tensor, torch.Tensor]:
-    """The best waveform and its error for each of `count` frames. Refits share the steps out."""
-    rng = torch.Generator().manual_seed(0)  # so that a frame always gets the same verdict
+    """Each of `count` windows' best waveform and its error. The lock is refitted between steps."""
+    rng = torch.Generator().manual_seed(0)  # so that a window always gets the same verdict
     latent = torch.randn(search.restarts, LATENT, SYMBOLS, generator=rng)
     latent, lock = latent.repeat(len(lock.symbols), 1, 1), interleave([lock] * search.restarts)
     encoded = (torch.arange(len(latent)) % search.restarts == 0)[:, None, None]
@@ -66,7 +67,7 @@ def _fit(gan: Gan, lock: Lock, count: int, search: Search) -> tuple[torch.Tensor
         if steps := (search.steps + done) // (len(REFITS) + 1):
             latent = _descend(gan, latent, lock.symbols.detach(), steps, search.step_size)
         waveforms = gan.generator(latent)
-        symbols = symbols_of(waveforms)
+        symbols = SYNCHRONISER.matched_symbols(waveforms)
         if done < len(REFITS):
             lock = lock.refit(symbols, REFITS[done])
     errors, best = lock.error(symbols).reshape(count, -1).min(1)
@@ -79,7 +80,9 @@ def _descend(
     latent = latent.detach().clone()
     optimiser = torch.optim.Adam([latent], step_size)
     for _ in range(steps):
-        latent.grad = gradient(lambda at: power(symbols_of(gan.generator(at)) - wanted), latent)
+        latent.grad = gradient(
+            lambda at: power(SYNCHRONISER.matched_symbols(gan.generator(at)) - wanted), latent
+        )
         optimiser.step()
     return latent
 
@@ -94,9 +97,9 @@ class Mixture(nn.Module):
     def by_class(self) -> dict[str, Gan]:
         return {name: cast(Gan, gan) for name, gan in zip(CLASSES, self.gans, strict=True)}
 
-    def reconstruct(self, frames: torch.Tensor, search: Search = ENCODER_ONLY) -> Reconstructions:
+    def reconstruct(self, windows: torch.Tensor, search: Search = ENCODER_ONLY) -> Reconstructions:
         candidates = [(gan, SYMMETRY[name]) for name, gan in self.by_class().items()]
-        return reconstruct(candidates, frames, search)
+        return reconstruct(candidates, windows, search)
 
-    def errors(self, frames: torch.Tensor, search: Search = ENCODER_ONLY) -> torch.Tensor:
-        return self.reconstruct(frames, search).errors
+    def errors(self, windows: torch.Tensor, search: Search = ENCODER_ONLY) -> torch.Tensor:
+        return self.reconstruct(windows, search).errors

@@ -11,7 +11,7 @@ import torch
 from .. import pretrained
 from ..files import atomic_output
 from .classifier import ResilientClassifier
-from .frames import CLASSES, FRAME, SPS
+from .frames import CLASSES, SPS, WINDOW
 from .methods import DEFAULT_METHOD
 from .mixture import ENCODER_ONLY, Search
 from .networks import Networks
@@ -22,7 +22,7 @@ _EXPECTED = "a file made by `advdefense train mixture-gan`"
 
 
 def save_networks(networks: Networks, path: Path, command: str, seed: int) -> None:
-    card = {"format": FORMAT, "version": VERSION, "classes": CLASSES, "window": FRAME, "sps": SPS}
+    card = {"format": FORMAT, "version": VERSION, "classes": CLASSES, "window": WINDOW, "sps": SPS}
     card |= {"command": command, "seed": seed}
     arrays = {name: value.numpy() for name, value in networks.state_dict().items()}
     with atomic_output(path) as partial, partial.open("wb") as file:

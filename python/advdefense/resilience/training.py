@@ -29,7 +29,7 @@ def _train_mixture(networks: Networks, schedule: Schedule) -> Mixture:
 
 
 def _train_substitute(networks: Networks, schedule: Schedule) -> nn.Module:
-    return train_substitute(lambda frames: evaluate(networks.cnn, frames).argmax(1), schedule)
+    return train_substitute(lambda windows: evaluate(networks.cnn, windows).argmax(1), schedule)
 
 
 @dataclass(frozen=True)

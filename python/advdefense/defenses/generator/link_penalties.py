@@ -11,6 +11,7 @@ from scipy.optimize import brentq
 
 from ...phy import modem
 from ...phy.modulations import Modulation
+from ...phy.synchronisation import timing_line
 from ...phy.waveform import ContinuousPhase, Waveform
 from .geometry import CONTEXT
 from .network import periodic_signal, receive_filter
@@ -56,10 +57,10 @@ def receiver_damage(
     It gives a penalty, and by how much the timing line falls short of the part that must be kept.
     That line, at the symbol rate in the filter's squared output, is what timing loops lock to.
     """
-    phase = torch.arange(signal.sent.shape[1], device=signal.sent.device) / waveform.sps
-    change = signal.filtered.abs().square() - clean.filtered.abs().square()
+    spectra = torch.fft.fft(torch.stack([signal.filtered, clean.filtered]), norm="forward")
+    after, before = timing_line(spectra, signal.sent.shape[1] // waveform.sps).mean(1)
     # The clean signal's own line is rolloff / 8 on average, so this is 1 for it.
-    line = 1 + (change * torch.exp(-2j * math.pi * phase)).mean() / (waveform.rolloff / 8)
+    line = 1 + (after - before) / (waveform.rolloff / 8)
     penalty = _peak_penalty(signal, clean, _LINEAR_PEAK_RISE_DB) + line.imag.square()
     return penalty, _TIMING_LINE_KEPT - line.real
 

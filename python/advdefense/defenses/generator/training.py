@@ -10,11 +10,12 @@ from ...intruders.classifier import Classifier
 from ...optimisation import Schedule, optimise
 from ...phy import channels
 from ...phy.conditions import FIELD, WINDOW
+from ...phy.fading import delay
 from ...phy.modulations import MODULATIONS, PAPER_CLASSES
 from ...phy.waveform import Waveform
 from . import link_penalties
-from .adversary import Adversary
 from .geometry import output_limits
+from .learning_intruder import LearningIntruder
 from .link_penalties import Period
 from .network import GeneratorNetwork, periodic_signal, receive_filter
 from .weights import GeneratorWeights, paper_network
@@ -27,7 +28,7 @@ _INTRUDER_SNR_DB = (12, 30)
 _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
 _OTHER_GFSK_INDICES = (0.25, 0.35, 0.5, 0.7)
 _DUAL_RATE = 0.02
-_ALONG_WEIGHT, _ADVERSARY_WEIGHT = 20.0, 0.2
+_ALONG_WEIGHT, _EVASION_WEIGHT = 20.0, 0.2
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class _Trainer(torch.nn.Module):
         super().__init__()
         self.surrogates, self.link = surrogates, link
         self.network = GeneratorNetwork(len(link.modulations), _HIDDEN)
-        self.adversary = Adversary(link.modulations, link.sps)
+        self.adversary = LearningIntruder(link.modulations, link.sps)  # its name in checkpoints
         # Lagrange multipliers, for each modulation, of the link cost and the timing line.
         self.register_buffer("prices", torch.full((len(link.modulations), 2), 0.1))
         # Each surrogate's recent loss. Those that resist most are trained against most often.
@@ -126,11 +127,9 @@ class _Trainer(torch.nn.Module):
         return bits, torch.stack(list(map(periodic_signal, bits, waveforms))).to(self.prices.device)
 
     def _exposure(self, sent: torch.Tensor) -> torch.Tensor:
-        """The surrogates' mean cross-entropy on the decoy, and the adversary's two losses."""
+        """The surrogates' mean cross-entropy on the decoy, and the learning intruder's losses."""
         streams = sent.flatten(0, 1)
-        delay = channels.uniform(len(streams), 0, 1, self.channel_rng)
-        ramp = torch.exp(-2j * torch.pi * delay * torch.fft.fftfreq(streams.shape[1]))
-        streams = torch.fft.ifft(torch.fft.fft(streams) * ramp.to(sent.device))
+        streams = delay(streams, channels.uniform(len(streams), 0, 1, self.channel_rng))
         losses = []
         odds = self.resistance.cpu() ** 2 + 1e-6
         count = min(_SURROGATES_A_STEP, len(self.surrogates))
@@ -146,7 +145,7 @@ class _Trainer(torch.nn.Module):
         if self.link.sps % self.adversary.sps:  # it cannot listen at this sampling
             return exposure
         learning, evading = self.adversary.losses(self._heard(streams, self.adversary.sps, WINDOW))
-        return exposure + learning + _ADVERSARY_WEIGHT * evading
+        return exposure + learning + _EVASION_WEIGHT * evading
 
     def _heard(self, streams: torch.Tensor, sps: int, window: int) -> torch.Tensor:
         """Windows of each stream, as an intruder at `sps` hears them under field conditions."""

@@ -7,7 +7,14 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ..plots import CLEAN_COLOUR, DEFENDED_COLOUR
+from ...phy.modulations import PAPER_CLASSES
+from ..plots import (
+    CLEAN_COLOUR,
+    DEFENDED_COLOUR,
+    draw_chance,
+    draw_legend,
+    new_figure,
+)
 from .plan import STRENGTHS
 from .summary import main_defenses
 
@@ -46,16 +53,14 @@ def _accuracy(data: dict[str, Any]) -> Figure:
             kind = row["intruder"] if is_alone else row["group"]
             panels[row["defense"], kind][row["snr_db"]].append(row)
     kinds = list(dict.fromkeys(kind for _, kind in panels))
-    figure = Figure(figsize=(2.1 * len(kinds), 0.8 + 1.8 * len(defenses)), layout="constrained")
+    figure = new_figure(2.1 * len(kinds), 0.8 + 1.8 * len(defenses))
     grid = figure.subplots(len(defenses), len(kinds), sharex=True, sharey=True, squeeze=False)
     for (defense, kind), by_snr in panels.items():
         axes = grid[defenses.index(defense), kinds.index(kind)]
         for key, label, colour in _CURVES:
             values = [100 * mean(row[key] for row in rows) for rows in by_snr.values()]
             axes.plot(list(by_snr), values, "o-", ms=3, color=colour, label=label)
-        axes.axhline(
-            100 / next(iter(by_snr.values()))[0]["classes"], color="grey", ls=":", label="chance"
-        )
+        draw_chance(axes, next(iter(by_snr.values()))[0]["classes"])
         axes.set(
             ylim=(0, 102),
             title=kind if defense == defenses[0] else "",
@@ -68,7 +73,7 @@ def _accuracy(data: dict[str, Any]) -> Figure:
 
 
 def _strength(data: dict[str, Any]) -> Figure:
-    figure = Figure(figsize=(6.5, 4), layout="constrained")
+    figure = new_figure(6.5, 4)
     axes = figure.subplots()
     for name in data["defenses"]:
         if f"{name} at {STRENGTHS[0]:g}" not in data["defenses"]:
@@ -86,7 +91,7 @@ def _strength(data: dict[str, Any]) -> Figure:
             axes.plot(costs, values, style, label=f"{name}, {kind} of the unseen intruders")
         for strength, place in zip(points, zip(costs, values, strict=True), strict=True):
             axes.annotate(f"{strength:g}", place, xytext=(-6, -14), textcoords="offset points")
-    axes.axhline(12.5, color="grey", ls=":", label="chance")
+    draw_chance(axes, len(PAPER_CLASSES))
     axes.set(
         xlabel="link cost of the worst modulation, dB",
         ylabel="relabelled accuracy, %",
@@ -103,7 +108,7 @@ def _spectra(data: dict[str, Any]) -> Figure:
     modulations = [
         m for m in ("GFSK", "QPSK", "QAM16") if any(row["modulation"] == m for row in rows)
     ]
-    figure = Figure(figsize=(1 + 4 * len(modulations), 3.5), layout="constrained")
+    figure = new_figure(1 + 4 * len(modulations), 3.5)
     for axes, modulation in zip(
         figure.subplots(1, len(modulations), squeeze=False)[0], modulations, strict=True
     ):
@@ -115,5 +120,5 @@ def _spectra(data: dict[str, Any]) -> Figure:
                 label=row["defense"],
             )
         axes.set(title=modulation, xlabel="cycles a symbol", ylabel="dB", ylim=(-70, 20))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+    draw_legend(figure, axes)
     return figure

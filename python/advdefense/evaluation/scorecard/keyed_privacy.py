@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -23,7 +23,7 @@ from ...pretrained import SURROGATES, UNSEEN, intruder_path
 from ..statistics import wilson_interval
 from ..studies.runner import Row, Run
 from .entries import STREAM, link_conditions
-from .listeners import Listener, cumulant_trees, retrain, synchronising
+from .listeners import CUMULANTS, SYMBOLS, Listener, Traffic
 
 SNR_DB = 30
 LENGTHS = (128, 1024, 8192, 65536)  # samples that an intruder hears for one verdict
@@ -88,7 +88,7 @@ class KeyedPrivacyPoint:
     def measure(self, run: Run) -> list[Row]:
         rng = np.random.default_rng(run.seed_for(self))
         channel_rng = torch.Generator().manual_seed(run.seed_for(self, "channel"))
-        conditions = link_conditions(8).at(SNR_DB)
+        conditions = replace(link_conditions(8).at(SNR_DB), classes=LINEAR)
 
         def on_air(symbols: np.ndarray) -> torch.Tensor:
             waveforms = [conditions.draw_waveform(KEYED_FORMAT.modulation, rng) for _ in symbols]
@@ -104,19 +104,14 @@ class KeyedPrivacyPoint:
         piece_labels = torch.from_numpy(
             labels[:: max(1, self.captures // 32)].repeat(LENGTHS[-1] // STREAM)
         )
-        training = (pieces, piece_labels)
+        traffic = Traffic(pieces, piece_labels, conditions)
         listeners = [
-            Listener.of(
-                retrain(
-                    load_classifier(name), *training, conditions, self.retraining_steps, LINEAR
-                ),
-                "",
-            )
+            Listener.retrained(load_classifier(name), traffic, self.retraining_steps)
             for name in self.networks
         ]
         listeners += [
-            cumulant_trees(pieces[::4], piece_labels[::4], LINEAR, conditions),
-            synchronising(*training, LINEAR, conditions),
+            Listener.trees(CUMULANTS, Traffic(pieces[::4], piece_labels[::4], conditions)),
+            Listener.trees(SYMBOLS, traffic),
         ]
 
         right: dict[tuple[str, int], list[bool]] = defaultdict(list)
@@ -126,9 +121,9 @@ class KeyedPrivacyPoint:
             called = insider.probabilities(at_symbol_rate(symbols)).argmax(1)
             right["knows the frame", LENGTHS[-1]] += list(called == labels)
             for listener in listeners:
-                evidence = listener.evidence(heard).cumsum(1)
+                evidence = listener.evidence(heard)
                 for length in (length for length in LENGTHS if length >= listener.window):
-                    called = evidence[:, length // listener.window - 1].argmax(1)
+                    called = listener.listening_for(length).verdicts(evidence)[:, 0]
                     right[listener.name, length] += list(
                         np.array(listener.classes)[called] == names
                     )

@@ -1,7 +1,12 @@
-"""The intruders that judge a defence, behind one interface."""
+"""The intruders that judge a defence.
+
+A listener is four independent choices. Its `FrontEnd` takes samples to features, and its
+classifier is a network or boosted trees. It has learnt from some `Traffic`, or it is ready-made.
+And it listens for a time before each verdict.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -9,7 +14,6 @@ import torch
 
 from ...intruders.architectures import build_network
 from ...intruders.boosted import BoostedTrees, symbol_features
-from ...intruders.card import Card
 from ...intruders.classifier import Classifier
 from ...intruders.confusion import Confusion
 from ...intruders.expert_features import expert_features
@@ -23,32 +27,92 @@ from .entries import STREAM, Entry, link_conditions
 
 
 @dataclass(frozen=True)
+class FrontEnd:
+    name: str
+    window: int  # samples
+    features: Callable[..., np.ndarray]  # takes windows and `sps`
+    examples: int  # to learn from in each stream, each through a channel of its own
+
+
+CUMULANTS = FrontEnd("cumulant-trees", WINDOW, expert_features, STREAM // WINDOW)
+SYMBOLS = FrontEnd("synchronising", STREAM, symbol_features, 3)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """Noiseless streams, their indices into `conditions.classes`, and how they will be heard."""
+
+    streams: torch.Tensor
+    labels: torch.Tensor
+    conditions: Conditions
+
+    def windows(
+        self, each: int, window: int, rng: torch.Generator
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        cuts = channels.random_windows(self.streams, each, window, rng)
+        return cuts, self.labels.repeat_interleave(each)
+
+
+@dataclass(frozen=True)
 class Listener:
     name: str
-    group: str
+    group: str  # of the scorecard's rows
     classes: tuple[str, ...]
-    window: int  # samples for each verdict
+    window: int  # samples for each row of `probabilities`
     probabilities: Callable[[np.ndarray], np.ndarray]
+    pooled: int = 1  # windows that it listens to for one verdict
 
     @classmethod
     def of(cls, classifier: Classifier, group: str, name: str = "") -> "Listener":
+        """A network, as it is."""
         card = classifier.card
         return cls(
             name or classifier.name, group, card.classes, card.window, classifier.probabilities
         )
 
+    @classmethod
+    def trees(cls, front_end: FrontEnd, traffic: Traffic, group: str = "") -> "Listener":
+        """Boosted trees on the features of `front_end`, fitted to `traffic`."""
+        rng, conditions = torch.Generator().manual_seed(0), traffic.conditions
+        windows, labels = traffic.windows(front_end.examples, front_end.window, rng)
+        features = partial(front_end.features, sps=conditions.sps)
+        trees = BoostedTrees(features, conditions.receive(windows, rng).numpy(), labels.numpy())
+        return cls(front_end.name, group, conditions.classes, front_end.window, trees.probabilities)
+
+    @classmethod
+    def retrained(cls, start: Classifier, traffic: Traffic, steps: int) -> "Listener":
+        """A network of one of our architectures, after that many more `steps` on `traffic`."""
+        card, rng = start.card, torch.Generator().manual_seed(0)
+        network = build_network(card.architecture, len(card.classes), card.sps)
+        network.load_state_dict(start.network.state_dict())
+        outputs = torch.tensor([start.class_index(name) for name in traffic.conditions.classes])
+        lessons = replace(traffic, labels=outputs[traffic.labels])
+        schedule = Schedule(steps, 0, label=f"retraining {start.name}")
+        with torch.enable_grad():
+            pool = partial(lessons.windows, 32, card.window, rng)
+            train_classifier(network, pool, traffic.conditions, schedule)
+        return cls.of(replace(start, network=network), "retrained")
+
+    def listening_for(self, samples: int) -> "Listener":
+        return replace(self, pooled=samples // self.window)
+
     def evidence(self, streams: np.ndarray) -> np.ndarray:
-        """Log probabilities `(streams, windows, classes)` of each stream's windows in turn."""
+        """Log probabilities `(streams, windows, classes)`, the same for any listening time."""
         windows = streams[:, : streams.shape[1] // self.window * self.window]
         probabilities = self.probabilities(windows.reshape(-1, self.window))
         return np.log(probabilities + 1e-12).reshape(len(streams), -1, len(self.classes))
+
+    def verdicts(self, evidence: np.ndarray) -> np.ndarray:
+        """Indices into `classes`, `(streams, verdicts)`."""
+        whole = evidence[:, : evidence.shape[1] // self.pooled * self.pooled]
+        return whole.reshape(len(whole), -1, self.pooled, len(self.classes)).sum(2).argmax(2)
 
     def score(
         self, evidence: np.ndarray, labels: np.ndarray, truths: Sequence[str] = PAPER_CLASSES
     ) -> Row:
         """Accuracy on the classes that it has. `labels` are the streams' indices into `truths`."""
         known = np.isin(np.array(truths)[labels], self.classes)
-        called = evidence[known].argmax(2)
+        called = self.verdicts(evidence[known])
         confusion = Confusion(truths, self.classes).add(
             labels[known].repeat(called.shape[1]), called.ravel()
         )
@@ -62,60 +126,9 @@ class Listener:
         }
 
 
-def cumulant_trees(
-    streams: torch.Tensor, labels: torch.Tensor, classes: Sequence[str], conditions: Conditions
-) -> Listener:
-    rng = torch.Generator().manual_seed(0)
-    per_stream = STREAM // WINDOW
-    heard = conditions.receive(channels.random_windows(streams, per_stream, WINDOW, rng), rng)
-    features = partial(expert_features, sps=conditions.sps)
-    trees = BoostedTrees(features, heard.numpy(), labels.repeat_interleave(per_stream).numpy())
-    return Listener("cumulant-trees", "unseen", tuple(classes), WINDOW, trees.probabilities)
-
-
-def synchronising(
-    streams: torch.Tensor, labels: torch.Tensor, classes: Sequence[str], conditions: Conditions
-) -> Listener:
-    """Looks at all the symbols of a stream."""
-    rng = torch.Generator().manual_seed(0)
-    heard = conditions.receive(streams.repeat(3, 1), rng).numpy()
-    trees = BoostedTrees(
-        partial(symbol_features, sps=conditions.sps), heard, labels.repeat(3).numpy()
-    )
-    return Listener("synchronising", "patient", tuple(classes), STREAM, trees.probabilities)
-
-
 @lru_cache
 def fitted_on_clean(sps: int, streams: int) -> tuple[Listener, Listener]:
     """The two intruders on features, fitted on clean traffic that nothing else uses."""
-    conditions = link_conditions(sps)
-    traffic = Entry("none").traffic(conditions, streams, np.random.default_rng(0xF17))
-    return cumulant_trees(*traffic, PAPER_CLASSES, conditions), synchronising(
-        *traffic, PAPER_CLASSES, conditions
-    )
-
-
-def retrain(
-    start: Classifier,
-    streams: torch.Tensor,
-    labels: torch.Tensor,
-    conditions: Conditions,
-    steps: int,
-    classes: Sequence[str] = PAPER_CLASSES,
-) -> Classifier:
-    """A shipped model after more training on these streams, whose labels index `classes`."""
-    words = start.card.command.split()
-    network = build_network(
-        words[words.index("--architecture") + 1], len(PAPER_CLASSES), conditions.sps
-    )
-    network.load_state_dict(start.network.state_dict())
-    rng = torch.Generator().manual_seed(0)
-    targets = torch.tensor([PAPER_CLASSES.index(name) for name in classes])[labels]
-
-    def pool() -> tuple[torch.Tensor, torch.Tensor]:
-        return channels.random_windows(streams, 32, WINDOW, rng), targets.repeat_interleave(32)
-
-    train_classifier(
-        network, pool, conditions, Schedule(steps, 0, label=f"retraining {start.name}")
-    )
-    return Classifier(start.name, network, Card(PAPER_CLASSES, sps=conditions.sps))
+    conditions, rng = link_conditions(sps), np.random.default_rng(0xF17)
+    traffic = Traffic(*Entry("none").traffic(conditions, streams, rng), conditions)
+    return Listener.trees(CUMULANTS, traffic, "unseen"), Listener.trees(SYMBOLS, traffic, "patient")

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from ...intruders.model_files import load_classifier, load_models
 from ...pretrained import DEFAULT_INTRUDERS, SURROGATES, UNSEEN, VALIDATION, intruder_path
@@ -12,7 +11,7 @@ from ...resilience.model_files import load_resilient
 from ..accuracy import held_out_generators
 from ..studies.runner import Row, Run
 from .entries import STREAM, Entry, link_conditions
-from .listeners import Listener, fitted_on_clean, retrain
+from .listeners import Listener, Traffic, fitted_on_clean
 
 HEADLINE_SNR_DB = 20
 _GROUPS = {"surrogate": SURROGATES, "tuning": VALIDATION, "unseen": UNSEEN}
@@ -47,7 +46,7 @@ class PrivacyPoint:
                 scores = [listener.score(evidence, labels.numpy())]
                 if listener.group == "unseen" and listener.name in _POOLED:
                     pooled = replace(listener, name=f"{listener.name}, 64 windows", group="patient")
-                    scores.append(pooled.score(evidence.sum(1, keepdims=True), labels.numpy()))
+                    scores.append(pooled.listening_for(STREAM).score(evidence, labels.numpy()))
                 common = {
                     "kind": "privacy",
                     "defense": self.entry.name,
@@ -77,18 +76,10 @@ class PrivacyPoint:
             )
         if self.retraining_steps:
             conditions, rng = link_conditions(self.sps), np.random.default_rng(run.seed_for(self))
-            streams, labels = self.entry.traffic(
-                conditions, self.streams * (1 + self.entry.is_fast), rng
-            )
-            with torch.enable_grad():
-                adapted = retrain(
-                    load_classifier(sps=self.sps),
-                    streams,
-                    labels,
-                    conditions,
-                    self.retraining_steps,
-                )
-            listeners.append(Listener.of(adapted, "retrained", "retrained"))
+            sent = self.entry.traffic(conditions, self.streams * (1 + self.entry.is_fast), rng)
+            start, traffic = load_classifier(sps=self.sps), Traffic(*sent, conditions)
+            adapted = Listener.retrained(start, traffic, self.retraining_steps)
+            listeners.append(replace(adapted, name="retrained"))
         return listeners
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 
 import torch
 
+from ...attacks.criteria import away_from
+from ...attacks.descent import Descent
+from ...attacks.restarts import best_of
 from ...defenses.blockwise import restore_power
 from ...defenses.budget import PAPER_EPSILON
-from ...defenses.descent import Descent, gradient, log_odds_against
 from ...intruders.card import Card
 from ...intruders.classifier import Classifier, network_input
 from ...intruders.fast_paper_cnn import FastPaperCnn
@@ -53,13 +55,12 @@ class Cnn:
 
         def attack(windows: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
             def loss(delta: torch.Tensor) -> torch.Tensor:
-                return log_odds_against(network(network_input(windows + delta)), labels)
+                return away_from(labels)(network(network_input(windows + delta)))
 
-            delta = _TRAINING_ATTACK.ascend(lambda at: gradient(loss, at), 0 * windows)
-            return restore_power(windows, windows + delta)
+            return restore_power(windows, windows + best_of(_TRAINING_ATTACK, loss, windows))
 
-        adversary = attack if self.adversarial else None
-        train_on_snrs(network.to(run.device), self.snrs_db, schedule, self.curriculum, adversary)
+        perturb = attack if self.adversarial else None
+        train_on_snrs(network.to(run.device), self.snrs_db, schedule, self.curriculum, perturb)
         command = f"advdefense reproduce --seed {run.seed}, its {self.name} model"
         save_classifier(network.plain, Card(PAPER_CLASSES, command=command, seed=run.seed), path)
 

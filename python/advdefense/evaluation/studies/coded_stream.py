@@ -19,10 +19,10 @@ class CodedStream:
     ) -> None:
         self.waveform, self.code, self._blocks = waveform, code, blocks
         sps, width = waveform.sps, waveform.modulation.bits_per_symbol
-        frames = -(-blocks * WINDOW // sps * width // BLOCK_BITS)
-        self.payload = rng.integers(0, 2, (frames, code.block_payload), np.uint8)
+        code_blocks = -(-blocks * WINDOW // sps * width // BLOCK_BITS)
+        self.payload = rng.integers(0, 2, (code_blocks, code.block_payload), np.uint8)
         self._guard = GUARD_BLOCKS * WINDOW
-        self._length = frames * BLOCK_BITS // width * sps if decodable else blocks * WINDOW
+        self._length = code_blocks * BLOCK_BITS // width * sps if decodable else blocks * WINDOW
         before, after = rng.integers(0, 2, (2, (self._guard // sps + SPAN) * width), np.uint8)
         bits = np.concatenate([before, code.encode(self.payload).ravel(), after])
         start = waveform.first_symbol + SPAN * sps

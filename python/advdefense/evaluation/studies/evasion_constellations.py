@@ -10,9 +10,13 @@ from tabulate import tabulate
 from ...defenses.stream import defend
 from ...phy.codes import find_code
 from ...phy.waveform import Waveform
+from ..plots import (
+    draw_constellation,
+    new_figure,
+)
 from .cnn_intruders import SHIPPED, load_cnn
 from .coded_stream import CodedStream
-from .runner import Model, Row, Run, Study, Summary
+from .runner import Row, Run, Study, Summary, Trainable
 from .schemes import GENERATOR, NO_DEFENSE, PDMS, Scheme
 
 _MODULATIONS = ("CPFSK", "BPSK", "QAM16", "QAM64")
@@ -25,7 +29,7 @@ class Constellation:
     scheme: Scheme
     modulation: str
 
-    def models(self) -> list[Model | Path]:
+    def models(self) -> list[Trainable | Path]:
         return [SHIPPED, *self.scheme.models()]
 
     def measure(self, run: Run) -> list[Row]:
@@ -64,13 +68,13 @@ def _summarise(rows: list[Row]) -> Summary:
 
 
 def _plot(rows: list[Row]) -> dict[str, Figure]:
-    figure = Figure((8, 6.2), layout="constrained")
+    figure = new_figure(8, 6.2)
     charts = figure.subplots(len(_SCHEMES), len(_MODULATIONS), sharex=True, sharey=True)
     for line, scheme in zip(charts, _SCHEMES, strict=True):
         line[0].set_ylabel(scheme.label)
         for chart, name in zip(line, _MODULATIONS, strict=True):
-            chart.scatter(*(_column(rows, scheme, name, part) for part in "iq"), s=3)
-            chart.set(aspect="equal", xlim=(-2.3, 2.3), ylim=(-2.3, 2.3))
+            real, imaginary = (_column(rows, scheme, name, part) for part in "iq")
+            draw_constellation(chart, real + 1j * imaginary, 2.3)
     for chart, name in zip(charts[0], _MODULATIONS, strict=True):
         chart.set_title(name)
     return {"constellations": figure}

@@ -7,6 +7,10 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from ...phy.modulations import PAPER_CLASSES
+from ..plots import (
+    draw_legend,
+    new_figure,
+)
 from .cnn_intruders import SHIPPED
 from .link_point import LinkPoint
 from .runner import Point, Row, Run, Study, Summary
@@ -65,7 +69,7 @@ def _summarise(rows: list[Row]) -> Summary:
 
 
 def _plot(rows: list[Row]) -> dict[str, Figure]:
-    figure = Figure((11, 3.5), layout="constrained")
+    figure = new_figure(11, 3.5)
     chart, groups = figure.subplots(), np.arange(len(PUBLISHED))
     colours = ("lightsteelblue", "tab:blue", "moccasin", "tab:orange")
     for index, values in enumerate(100 * _accuracies(rows[0]).T):
@@ -74,7 +78,7 @@ def _plot(rows: list[Row]) -> dict[str, Figure]:
         chart.bar_label(bars, fmt="%.0f", fontsize=7)
     chart.set_xticks(groups, list(PUBLISHED))
     chart.set_ylabel("Intruder's accuracy (%)")
-    figure.legend(loc="outside right upper", frameon=False)
+    draw_legend(figure, chart)
     return {"accuracy": figure}
 
 

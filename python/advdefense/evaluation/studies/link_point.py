@@ -23,7 +23,7 @@ from ..statistics import wilson_interval
 from .cnn_intruders import Cnn, load_cnn
 from .coded_stream import CodedStream
 from .error_count import ErrorCount
-from .runner import Model, Row, Run
+from .runner import Row, Run, Trainable
 from .schemes import Scheme
 
 ENOUGH_ERRORS = 300  # about 25 of the decoder's bursts
@@ -51,7 +51,7 @@ class LinkPoint:
         scheme = self.scheme.quick()
         return replace(self, scheme=scheme, blocks=8, streams=run.scale, ber_of=self.ber_of[-1:])
 
-    def models(self) -> list[Model | Path]:
+    def models(self) -> list[Trainable | Path]:
         return [self.intruder, *self.scheme.models()]
 
     def measure(self, run: Run) -> list[Row]:

@@ -2,7 +2,7 @@
 
 from tabulate import tabulate
 
-from ...resilience.attacks import DEFAULT_PSR_DB, Attack
+from ...attacks.attack import DEFAULT_PSR_DB, Attack
 from ...resilience.frames import CLASSES
 from ...resilience.methods import DEFAULT_METHOD, METHODS
 from ...resilience.mixture import PLAIN_SEARCH, Search
@@ -65,13 +65,18 @@ def _search_table(rows: list[Row]) -> str:
         [row["search"], 1e3 * row["cpu_seconds"], row["accuracy"], row.get("cnn_accuracy")]
         for row in rows
     ]
-    headers = [f"{rows[0]['frames']} frames under FGSM", "CPU ms a frame", "accuracy", "by the CNN"]
+    headers = [
+        f"{rows[0]['frames']} windows under FGSM",
+        "CPU ms a window",
+        "accuracy",
+        "by the CNN",
+    ]
     return tabulate(lines, headers, floatfmt=("", ".1f", ".1%", ".1%"))
 
 
 def _collapse_table(rows: list[Row]) -> str:
     lines = [[row[key] for key in ("generator", *CLASSES, "error_db")] for row in rows]
-    headers = ["generator's frames, as named", *CLASSES, "error, dB"]
+    headers = ["generator's windows, as named", *CLASSES, "error, dB"]
     return tabulate(lines, headers, floatfmt=("", *[".1%"] * len(CLASSES), ".1f"))
 
 
@@ -107,7 +112,7 @@ def _summarise(rows: list[Row]) -> Summary:
     }
     sections = [
         _accuracy_table(accuracies),
-        f"The substitute scores {data['substitute_accuracy']:.1%} on clean frames. Under its FGSM, "
+        f"The substitute scores {data['substitute_accuracy']:.1%} when clean. Under its FGSM, "
         f"{DEFAULT_METHOD} scores {low:.1%} to {high:.1%} (95% interval).",
         *(_confusion_table(name, row) for name, row in headline.items()),
         _search_table(searches),

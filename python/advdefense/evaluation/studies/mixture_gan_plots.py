@@ -6,8 +6,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from ...intruders.confusion import Confusion
 from ...resilience.frames import CLASSES
 from ...resilience.methods import DEFAULT_METHOD, METHODS
+from ..plots import (
+    draw_confusion,
+    draw_constellation,
+    line_style,
+    new_figure,
+)
 from .runner import Row
 
 
@@ -20,7 +27,7 @@ def plot(rows: list[Row]) -> dict[str, Figure]:
 
 
 def _confusion(rows: list[Row]) -> Figure:
-    figure = Figure((9, 3.2), layout="constrained")
+    figure = new_figure(9, 3.2)
     panels = {
         "Clean": ("undefended", "clean"),
         "Attacked": ("undefended", "fgsm"),
@@ -28,26 +35,20 @@ def _confusion(rows: list[Row]) -> Figure:
     }
     for axes, (title, (method, attack)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         row = select(rows, part="table", method=method, attack=attack)[0]
-        shares = np.array(row["confusion"]) / np.sum(row["confusion"], 1, keepdims=True)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        for (truth, label), share in np.ndenumerate(shares):
-            colour = "white" if share > 0.5 else "black"
-            axes.text(label, truth, f"{100 * share:.1f}", ha="center", va="center", color=colour)
-        axes.set_xticks(range(len(CLASSES)), CLASSES)
-        axes.set_yticks(range(len(CLASSES)), CLASSES)
-        axes.set(title=f"{title}: {row['accuracy']:.1%}", xlabel="Named, % of row")
-    figure.axes[0].set_ylabel("Sent")
+        confusion = Confusion(CLASSES, CLASSES)
+        confusion.counts += row["confusion"]
+        draw_confusion(axes, confusion, f"{title}: {row['accuracy']:.1%}")
     return figure
 
 
 def _strength(rows: list[Row]) -> Figure:
-    figure = Figure((9, 3.6), layout="constrained")
+    figure = new_figure(9, 3.6)
     panels = {"curve": "Black-box FGSM", "white-box": "White-box PGD"}
     for axes, (part, title) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
-        for method, marker in zip(METHODS, "osv^DP*Xph", strict=False):
+        for index, method in enumerate(METHODS):
             line = select(rows, part=part, method=method)
             strengths, accuracies = ([row[key] for row in line] for key in ("psr_db", "accuracy"))
-            axes.plot(strengths, accuracies, marker=marker, markersize=4, label=method)
+            axes.plot(strengths, accuracies, label=method, **line_style(index))
         axes.set(title=title, xlabel="Perturbation-to-signal ratio, dB", ylim=(-0.02, 1.02))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
@@ -57,13 +58,13 @@ def _strength(rows: list[Row]) -> Figure:
 
 
 def _samples(rows: list[Row]) -> Figure:
-    """A row for each generator, and a constellation for each of its frames."""
+    """A row for each generator, and a constellation for each of its windows."""
     generators = select(rows, part="collapse")
     columns = len(generators[0]["symbols"])
-    figure = Figure((1.05 * columns + 0.4, 1.05 * len(generators)), layout="constrained")
+    figure = new_figure(1.05 * columns + 0.4, 1.05 * len(generators))
     for line, row in zip(figure.subplots(len(generators), columns), generators, strict=True):
         for axes, symbols in zip(line, row["symbols"], strict=True):
-            axes.plot(*np.transpose(symbols), ".", markersize=2)
-            axes.set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7), xticks=[], yticks=[], aspect="equal")
+            draw_constellation(axes, np.array(symbols) @ [1, 1j], 1.7)
+            axes.set(xticks=[], yticks=[])
         line[0].set_ylabel(row["generator"].replace(", ", ",\n"), fontsize="small")
     return figure

@@ -8,44 +8,48 @@ import numpy as np
 import torch
 from gnuradio import blocks, gr
 
+from ...attacks.attack import DEFAULT_PSR_DB, Attack
+from ...attacks.criteria import Model
 from ...blocks.resilient_classifier import resilient_classifier
 from ...flowgraphs.running import run_checked
 from ...intruders.confusion import Confusion
-from ...resilience.attacks import DEFAULT_PSR_DB, Attack, Model
+from ...phy.channels import unit_power
+from ...phy.synchronisation import EDGE
 from ...resilience.constellations import constellation_errors
 from ...resilience.detection import looks_attacked
-from ...resilience.frames import CLASSES, PAPER_LINK, SYMBOLS, Batch, evaluate, unit_power
+from ...resilience.frames import CLASSES, SYMBOLS, SYNCHRONISER, Batch, draw, evaluate
 from ...resilience.gan import sample
 from ...resilience.methods import DEFAULT_METHOD, METHODS, at_any_level, build_method
 from ...resilience.mixture import Search
 from ...resilience.model_files import SHIPPED, load_networks
 from ...resilience.networks import Networks
-from ...resilience.synchronisation import EDGE, symbols_of
 from .runner import Row, Run
 
 _ATTACK_BATCH = 32
-_PLOTTED_FRAMES = 6
+_PLOTTED_WINDOWS = 6
 
 
 @dataclass(frozen=True)
-class _OnFrames:
+class _OnWindows:
     per_class: int
 
     def models(self) -> list[Path]:
         return [SHIPPED]
 
-    def frames(self, run: Run) -> Batch:
-        """Points of one size share their frames. Training seeds have 32 bits, and these 60."""
-        return PAPER_LINK.draw(self.per_class, np.random.default_rng(run.seed_for("frames")))
+    def windows(self, run: Run) -> Batch:
+        """Points of one size share their windows. Training seeds have 32 bits, and these 60."""
+        return draw(self.per_class, np.random.default_rng(run.seed_for("frames")))
 
 
 def _attacked(attack: Attack, model: Model, batch: Batch, targeted: bool = False) -> torch.Tensor:
-    frames, labels = batch
+    windows, labels = batch
     if targeted:  # each of the three wrong classes in turn
         turn = torch.arange(len(labels)) // len(CLASSES) % (len(CLASSES) - 1)
         labels = (labels + 1 + turn) % len(CLASSES)
-    pairs = zip(frames.split(_ATTACK_BATCH), labels.split(_ATTACK_BATCH), strict=True)
-    return unit_power(frames + torch.cat([attack.perturbation(model, *p, targeted) for p in pairs]))
+    pairs = zip(windows.split(_ATTACK_BATCH), labels.split(_ATTACK_BATCH), strict=True)
+    return unit_power(
+        windows + torch.cat([attack.perturbation(model, *p, targeted) for p in pairs])
+    )
 
 
 def _fgsm_attacked(networks: Networks, batch: Batch) -> torch.Tensor:
@@ -59,32 +63,32 @@ def _score(labels: torch.Tensor, called: torch.Tensor) -> Row:
 
 
 @dataclass(frozen=True)
-class BlackBox(_OnFrames):
-    """Every method on frames attacked through the substitute, or with no `attack` on clean ones."""
+class BlackBox(_OnWindows):
+    """Every method on windows attacked through the substitute; with no `attack` they are clean."""
 
     part: str  # of the report: "table" or "curve"
     attack: Attack | None
     targeted: bool = False
 
     def measure(self, run: Run) -> list[Row]:
-        networks, (frames, labels) = load_networks(), self.frames(run)
+        networks, (windows, labels) = load_networks(), self.windows(run)
         models = {name: build_method(name, networks) for name in METHODS}
         substitute = at_any_level(networks.substitute)
         common: Row = {"part": self.part, "attack": "clean", "psr_db": None}
         if self.attack:
-            frames = _attacked(self.attack, substitute, (frames, labels), self.targeted)
+            windows = _attacked(self.attack, substitute, (windows, labels), self.targeted)
             common["attack"] = "targeted " * self.targeted + self.attack.method
             common["psr_db"] = self.attack.psr_db
-        common["flagged"] = evaluate(looks_attacked, frames).double().mean().item()
+        common["flagged"] = evaluate(looks_attacked, windows).double().mean().item()
         return [
-            common | {"method": name} | _score(labels, evaluate(model, frames).argmax(1))
+            common | {"method": name} | _score(labels, evaluate(model, windows).argmax(1))
             for name, model in (models | {"substitute": substitute}).items()
         ]
 
 
 @dataclass(frozen=True)
-class WhiteBox(_OnFrames):
-    """`attack` through each whole method, and a frame is right only if it survives them all.
+class WhiteBox(_OnWindows):
+    """`attack` through each whole method, and a window is right only if it survives them all.
 
     A choice among reconstructions has no gradient. The attacks on the other methods go round it.
     """
@@ -92,14 +96,14 @@ class WhiteBox(_OnFrames):
     attack: Attack
 
     def measure(self, run: Run) -> list[Row]:
-        networks, (frames, labels) = load_networks(), self.frames(run)
+        networks, (windows, labels) = load_networks(), self.windows(run)
         models = {name: build_method(name, networks) for name in METHODS}
-        tries = [_attacked(self.attack, model, (frames, labels)) for model in models.values()]
+        tries = [_attacked(self.attack, model, (windows, labels)) for model in models.values()]
         common = {"part": "white-box", "attack": self.attack.method, "psr_db": self.attack.psr_db}
         rows = []
         for (name, model), own in zip(models.items(), tries, strict=True):
             called = labels
-            for attacked in (frames, *tries):
+            for attacked in (windows, *tries):
                 verdicts = evaluate(model, attacked).argmax(1)
                 called = torch.where(called == labels, verdicts, called)
             flagged = evaluate(looks_attacked, own).double().mean().item()
@@ -108,43 +112,43 @@ class WhiteBox(_OnFrames):
 
 
 @dataclass(frozen=True)
-class SearchCost(_OnFrames):
+class SearchCost(_OnWindows):
     """Accuracy under FGSM and CPU time: of the default block in a flowgraph, and of `searches`."""
 
     searches: tuple[Search, ...]
-    block_repeats: int  # passes over the frames, to be long enough to time
+    block_repeats: int  # passes over the windows, to be long enough to time
 
     def measure(self, run: Run) -> list[Row]:
-        networks, batch = load_networks(), self.frames(run)
-        frames, labels = _fgsm_attacked(networks, batch), batch[1]
+        networks, batch = load_networks(), self.windows(run)
+        windows, labels = _fgsm_attacked(networks, batch), batch[1]
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # as in the block; idle threads would spin, and count as work
         try:
-            rows = [self._block(frames, labels)]
-            rows += [self._search(networks, search, frames, labels) for search in self.searches]
+            rows = [self._block(windows, labels)]
+            rows += [self._search(networks, search, windows, labels) for search in self.searches]
         finally:
             torch.set_num_threads(threads)
-        return [{"part": "search", "frames": len(frames)} | row for row in rows]
+        return [{"part": "search", "frames": len(windows)} | row for row in rows]
 
-    def _block(self, frames: torch.Tensor, labels: torch.Tensor) -> Row:
+    def _block(self, windows: torch.Tensor, labels: torch.Tensor) -> Row:
         flowgraph, block = gr.top_block(), resilient_classifier()
-        stream = np.tile(frames.numpy().ravel(), self.block_repeats)
+        stream = np.tile(windows.numpy().ravel(), self.block_repeats)
         flowgraph.connect(blocks.vector_source_c(stream), block)
         start = time.process_time()
         run_checked(flowgraph, block)
         seconds = (time.process_time() - start) / block.windows()
-        called = torch.from_numpy(block.classifier.probabilities(frames).argmax(1))
+        called = torch.from_numpy(block.classifier.probabilities(windows).argmax(1))
         search = f"the block ({DEFAULT_METHOD})"
         return {"search": search, "cpu_seconds": seconds} | _score(labels, called)
 
     def _search(
-        self, networks: Networks, search: Search, frames: torch.Tensor, labels: torch.Tensor
+        self, networks: Networks, search: Search, windows: torch.Tensor, labels: torch.Tensor
     ) -> Row:
         start = time.process_time()
         with torch.no_grad():
-            batches = frames.split(max(1, 40 // search.restarts))  # what stays in the cache
+            batches = windows.split(max(1, 40 // search.restarts))  # what stays in the cache
             fits = [networks.mixture.reconstruct(batch, search) for batch in batches]
-        seconds = (time.process_time() - start) / len(frames)
+        seconds = (time.process_time() - start) / len(windows)
         scores = [networks.generator_handicaps(fit.errors) for fit in fits]
         chosen = torch.cat([fit.chosen(score) for fit, score in zip(fits, scores, strict=True)])
         by_cnn = _score(labels, evaluate(at_any_level(networks.cnn), chosen).argmax(1))
@@ -157,7 +161,7 @@ class SearchCost(_OnFrames):
 
 
 @dataclass(frozen=True)
-class Collapse(_OnFrames):
+class Collapse(_OnWindows):
     """What each generator makes of random latents, as the CNN names it."""
 
     def measure(self, run: Run) -> list[Row]:
@@ -169,7 +173,7 @@ class Collapse(_OnFrames):
             made = unit_power(sample(gan.generator, self.per_class * len(CLASSES), SYMBOLS, rng))
             called = evaluate(networks.cnn, made).argmax(1)
             errors = evaluate(constellation_errors, made).gather(1, called[:, None])
-            symbols = symbols_of(made[:_PLOTTED_FRAMES])[:, EDGE:-EDGE]
+            symbols = SYNCHRONISER.matched_symbols(made[:_PLOTTED_WINDOWS])[:, EDGE:-EDGE]
             shares = (called.bincount(minlength=len(CLASSES)) / len(made)).tolist()
             rows.append(
                 {"part": "collapse", "generator": name, "frames": len(made)}

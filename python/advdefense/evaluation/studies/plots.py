@@ -1,24 +1,26 @@
 """Curves of accuracy and BER, with their 95% intervals."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Callable
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...defenses.budget import PAPER_EPSILON
 from ...phy.modulations import PAPER_CLASSES
+from ..plots import (
+    draw_chance,
+    draw_legend,
+    grouped,
+    line_style,
+    new_figure,
+)
 from .runner import Row
 
-Key = TypeVar("Key", bound=Hashable)
 Naming = Callable[[Row], str]
 
 _AXIS_LABELS = {"snr_db": "SNR (dB)", "spr_db": "SPR (dB)"}
 _ACCURACY, _BER = "Intruder's accuracy (%)", "BER (▽ no errors: bound)"
-_COLOURS = [colormaps["tab10"](index) for index in range(10)]
-_MARKERS = "osD^P"
 
 
 def decoded_modulations(rows: list[Row]) -> list[str]:
@@ -37,14 +39,14 @@ def curves(
     panel: Naming = lambda row: row["intruder"],
 ) -> Figure:
     """A line of charts for each `panel`; without any BER, the panels stand side by side."""
-    panels, decoded = _grouped(rows, panel), decoded_modulations(rows)
+    panels, decoded = grouped(rows, panel), decoded_modulations(rows)
     shape = (len(panels), 1 + len(decoded)) if decoded else (1, len(panels))
-    figure = Figure((3.7 * shape[1] + 2.4, 3.2 * shape[0]), layout="constrained")
+    figure = new_figure(3.7 * shape[1] + 2.4, 3.2 * shape[0])
     charts = figure.subplots(*shape, squeeze=False).reshape(len(panels), -1)
-    styles = {name: _style(index) for index, name in enumerate(_grouped(rows, series))}
+    styles = {name: line_style(index) for index, name in enumerate(grouped(rows, series))}
     handles = {}
     for (title, members), (accuracy, *bers) in zip(panels.items(), charts, strict=True):
-        for name, line in _grouped(members, series).items():
+        for name, line in grouped(members, series).items():
             line = sorted(line, key=lambda row: row[x])
             positions = [row[x] for row in line]
             values, low, high = (
@@ -57,7 +59,7 @@ def curves(
             )
             for chart, modulation in zip(bers, decoded, strict=True):
                 _draw_ber(chart, positions, line, modulation, styles[name])
-        accuracy.axhline(100 / len(PAPER_CLASSES), color="grey", linestyle=":", linewidth=1)
+        draw_chance(accuracy, len(PAPER_CLASSES))
         accuracy.set(title=title, ylabel=_ACCURACY, ylim=(0, 100))
         for chart, modulation in zip(bers, decoded, strict=True):
             chart.set(title=f"{modulation} {_BER}", yscale="log")
@@ -70,7 +72,7 @@ def curves(
 
 def trade_off(rows: list[Row]) -> Figure:
     """Each modulation's BER against the accuracy over all eight, and against the budget."""
-    figure = Figure((10, 3.6), layout="constrained")
+    figure = new_figure(10, 3.6)
     charts = figure.subplots(1, 2, sharey=True)
     axes = {
         _ACCURACY: [100 * row["accuracy"] for row in rows],
@@ -78,23 +80,23 @@ def trade_off(rows: list[Row]) -> Figure:
     }
     for chart, (label, positions) in zip(charts, axes.items(), strict=True):
         for index, modulation in enumerate(decoded_modulations(rows)):
-            _draw_ber(chart, positions, rows, modulation, _style(index) | {"label": modulation})
+            _draw_ber(chart, positions, rows, modulation, line_style(index) | {"label": modulation})
         chart.set(xlabel=label, yscale="log")
         chart.grid(alpha=0.3)
     charts[0].set_ylabel(_BER)
-    figure.legend(*charts[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
+    draw_legend(figure, charts[0])
     return figure
 
 
 def gradient_comparison(rows: list[Row]) -> Figure:
     """For each SNR, what each estimate of the BER's gradient makes of QAM64, scheme by scheme."""
-    panels, names = _grouped(rows, lambda row: row["snr_db"]), list(_grouped(rows, scheme_name))
-    figure = Figure((4.2 * len(panels) + 2, 5), layout="constrained")
+    panels, names = grouped(rows, lambda row: row["snr_db"]), list(grouped(rows, scheme_name))
+    figure = new_figure(4.2 * len(panels) + 2, 5)
     charts = figure.subplots(2, len(panels), sharex=True, sharey="row", squeeze=False)
     for (snr_db, members), (accuracy, ber) in zip(panels.items(), charts.T, strict=True):
-        estimates = _grouped(members, lambda row: row["ber_gradient"] or "none")
+        estimates = grouped(members, lambda row: row["ber_gradient"] or "none")
         for index, (estimate, line) in enumerate(estimates.items()):
-            style = _style(index) | {"ls": "", "label": estimate, "markersize": 6}
+            style = line_style(index) | {"ls": "", "label": estimate, "markersize": 6}
             shift = 0.15 * (index - 2) if index else 0
             positions = [names.index(scheme_name(row)) + shift for row in line]
             accuracy.plot(positions, [100 * row["accuracy_QAM64"] for row in line], **style)
@@ -105,8 +107,7 @@ def gradient_comparison(rows: list[Row]) -> Figure:
             chart.grid(alpha=0.3)
     charts[0, 0].set_ylabel(_ACCURACY)
     charts[1, 0].set_ylabel(_BER)
-    entries = charts[0, 0].get_legend_handles_labels()
-    figure.legend(*entries, title="BER gradient", loc="outside right upper", frameon=False)
+    draw_legend(figure, charts[0, 0], "BER gradient")
     return figure
 
 
@@ -117,21 +118,3 @@ def _draw_ber(chart: Axes, at: list[float], rows: list[Row], modulation: str, st
     chart.plot(at, np.where(ber > 0, ber, np.nan), **style)
     chart.vlines(np.array(at)[ber > 0], low[ber > 0], high[ber > 0], style["color"], linewidth=0.8)
     chart.plot(at, np.where(ber > 0, np.nan, high), "v", color=style["color"], fillstyle="none")
-
-
-def _style(index: int) -> Row:
-    lap, colour = divmod(index, len(_COLOURS))
-    marker = _MARKERS[index % len(_MARKERS)]
-    return {
-        "color": _COLOURS[colour],
-        "marker": marker,
-        "markersize": 4,
-        "ls": "--" if lap else "-",
-    }
-
-
-def _grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups

@@ -3,19 +3,19 @@
 A study is a `Study` with three functions. Its points are frozen dataclasses that follow `Point`:
 
     @dataclass(frozen=True)
-    class Attack:
+    class UnderAttack:
         strength_db: float
         frames: int
 
         def models(self):
-            return [VICTIM_FILE]  # paths of files that it reads, or `Model`s to train first
+            return [VICTIM_FILE]  # paths of files that it reads, or `Trainable` models
 
         def measure(self, run):
             rng = np.random.default_rng(run.seed_for(self))
             return [{"strength_db": self.strength_db, "accuracy": ...}]
 
     STUDY = Study(
-        points=lambda run: [Attack(db, 64 if run.quick else 1024) for db in (-20, -10)],
+        points=lambda run: [UnderAttack(db, 64 if run.quick else 1024) for db in (-20, -10)],
         summarise=lambda rows: Summary("a table for people", {"accuracy": ...}),
         plot=lambda rows: {"accuracy": figure},
     )
@@ -41,6 +41,9 @@ from tqdm import tqdm
 from ... import __version__
 from ...files import atomic_output
 from ...optimisation import check_device
+from ..plots import (
+    save_figure,
+)
 
 RESULTS_VERSION = 1
 CACHE_VERSION = 1  # raise it when the same point or model would now give another result
@@ -48,7 +51,7 @@ CACHE_VERSION = 1  # raise it when the same point or model would now give anothe
 Row = dict[str, Any]  # JSON values. Lists and dicts reach the summary and plots, but not the CSV.
 
 
-class Model(Protocol):
+class Trainable(Protocol):
     """A frozen dataclass that says how to train something."""
 
     @property
@@ -60,7 +63,7 @@ class Model(Protocol):
 
 
 class Point(Protocol):
-    def models(self) -> Sequence[Model | Path]:
+    def models(self) -> Sequence[Trainable | Path]:
         """Every model and file that `measure` reads."""
 
     def measure(self, run: "Run") -> list[Row]:
@@ -93,7 +96,7 @@ class Run:
         """A 60-bit seed that depends on the run's seed and on the `repr` of `subject` alone."""
         return int(_digest(self.seed, *subject)[:15], 16)
 
-    def model_path(self, model: Model | Path) -> Path:
+    def model_path(self, model: Trainable | Path) -> Path:
         """The file of `model`, which is trained now unless an earlier run did so."""
         if isinstance(model, Path):
             return model
@@ -138,8 +141,7 @@ def run_study(name: str, study: Study, run: Run) -> Summary:
     data = {"version": RESULTS_VERSION, "study": name, **settings, **summary.data}
     _write_json(data, output / "summary.json")
     for stem, figure in study.plot(rows).items():
-        with atomic_output(output / f"{stem}.png") as partial:
-            figure.savefig(partial, dpi=110)
+        save_figure(figure, output / f"{stem}.png")
     return Summary(f"{summary.text}\n\nResults and plots are in {output}", data)
 
 

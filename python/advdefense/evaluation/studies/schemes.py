@@ -14,7 +14,7 @@ from ...defenses.oracle import Oracle
 from ...defenses.spsa import Spsa
 from ...intruders.classifier import Classifier
 from .cnn_intruders import SUBSTITUTE, Cnn
-from .runner import Model
+from .runner import Trainable
 
 _NAMES = {"none": "No defence", "oracle": "Oracle", "generator": "Generator"}
 
@@ -48,7 +48,7 @@ class Scheme:
     def budget(self) -> Budget:
         return Budget(epsilon=self.epsilon)
 
-    def models(self) -> list[Model | Path]:
+    def models(self) -> list[Trainable | Path]:
         if self.method == "generator":
             return [pretrained.GENERATOR]
         return [self.substitute] if self.substitute else []

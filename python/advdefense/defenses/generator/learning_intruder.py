@@ -12,7 +12,7 @@ from ...pretrained import DEFAULT_INTRUDERS
 _TEMPERATURE = 2.0
 
 
-class Adversary(nn.Module):
+class LearningIntruder(nn.Module):
     """Fixed surrogates only teach how to mislead; this rewards classes that really look alike."""
 
     def __init__(self, modulations: tuple[str, ...], link_sps: int) -> None:

@@ -6,9 +6,9 @@ The perturber is told no bits, timing or gain. Its input is noiseless, so it rea
 import numpy as np
 import torch
 
-from ..phy import fast_decoding
-from ..phy.pulses import SPAN
-from ..phy.waveform import Waveform
+from . import fast_decoding
+from .pulses import SPAN
+from .waveform import Waveform
 
 _NEIGHBOURS = 2  # symbols on either side of a block that its perturbation still disturbs
 MARGIN_SYMBOLS = _NEIGHBOURS + SPAN // 2 + 1

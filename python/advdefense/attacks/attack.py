@@ -1,14 +1,13 @@
-"""Gradient attacks on a classifier of unit-power frames, sized by their power."""
+"""Gradient attacks on a classifier of unit-power windows, sized by their power."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 
-from ..defenses.descent import Descent, gradient, log_odds_against
-
-Model = Callable[[torch.Tensor], torch.Tensor]  # complex `(count, samples)` to logits
+from .criteria import Model, away_from, towards
+from .descent import Descent
+from .restarts import best_of
 
 ATTACKS = ("fgsm", "pgd", "pgd-l2")
 PSR_RANGE_DB = (-60.0, 10.0)
@@ -18,14 +17,19 @@ _TRAVEL = 2.5  # radii that PGD's steps add up to: enough to cross the ball
 
 @dataclass(frozen=True)
 class Attack:
-    """`psr_db` is the perturbation's power over the frame's. FGSM meets it; PGD stays within it.
+    """A named recipe of a descent, a criterion and restarts.
 
-    "fgsm" and "pgd" bound each I and Q value, and "pgd-l2" only the power.
+    Parameters:
+        method: "fgsm" and "pgd" bound each I and Q value, and "pgd-l2" bounds only the power.
+        psr_db: The perturbation's power over the window's. FGSM meets it; PGD stays within it.
+        steps: How many PGD takes.
+        starts: How many times it tries; each window keeps its best.
     """
 
     method: str = "fgsm"
     psr_db: float = DEFAULT_PSR_DB
-    steps: int = 20  # of PGD
+    steps: int = 20
+    starts: int = 1
 
     def __post_init__(self) -> None:
         if self.method not in ATTACKS:
@@ -37,16 +41,12 @@ class Attack:
             raise ValueError(f"steps must be a whole number above 0, got {self.steps!r}")
 
     def perturbation(
-        self, model: Model, frames: torch.Tensor, labels: torch.Tensor, targeted: bool = False
+        self, model: Model, windows: torch.Tensor, labels: torch.Tensor, targeted: bool = False
     ) -> torch.Tensor:
-        """What moves `frames` away from `labels` or, if `targeted`, towards them."""
-
-        def loss(perturbation: torch.Tensor) -> torch.Tensor:
-            odds = log_odds_against(model(frames + perturbation), labels)
-            return -odds if targeted else odds
-
-        descent = self._descent(frames.shape[1])
-        return descent.ascend(lambda at: gradient(loss, at), torch.zeros_like(frames))
+        """What moves `windows` away from `labels` or, if `targeted`, towards them."""
+        criterion = towards(labels) if targeted else away_from(labels)
+        descent = self._descent(windows.shape[1])
+        return best_of(descent, lambda at: criterion(model(windows + at)), windows, self.starts)
 
     def _descent(self, samples: int) -> Descent:
         amplitude = 10 ** (self.psr_db / 20)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 
 Direction = Callable[[torch.Tensor], torch.Tensor]  # perturbation to ascent direction
+Loss = Callable[[torch.Tensor], torch.Tensor]  # perturbation to what the attack raises
 
 
 def unit_norm(rows: torch.Tensor) -> torch.Tensor:
@@ -14,7 +15,7 @@ def unit_norm(rows: torch.Tensor) -> torch.Tensor:
     return rows / torch.linalg.vector_norm(rows, dim=1, keepdim=True).clamp_min(1.0)
 
 
-def gradient(loss: Callable[[torch.Tensor], torch.Tensor], at: torch.Tensor) -> torch.Tensor:
+def gradient(loss: Loss, at: torch.Tensor) -> torch.Tensor:
     """The gradient of the summed `loss`, whatever the calling thread's grad mode."""
     with torch.enable_grad():
         at = at.detach().requires_grad_()
@@ -23,12 +24,20 @@ def gradient(loss: Callable[[torch.Tensor], torch.Tensor], at: torch.Tensor) -> 
 
 @dataclass(frozen=True)
 class Descent:
-    """Sizes apply to each row. With `norm="linf"` the radius bounds I and Q separately."""
+    """The optimiser. Its sizes apply to each row.
+
+    Parameters:
+        radius: The bound on the perturbation.
+        step_size: The length of each step.
+        steps: How many it takes.
+        step_rule: "gradient" follows the normalised gradient, and "sign" its signs.
+        norm: "l2" bounds the perturbation's energy, and "linf" each I and Q value.
+    """
 
     radius: float
     step_size: float
     steps: int = 20
-    step_rule: str = "gradient"  # "gradient" (normalised) or "sign"
+    step_rule: str = "gradient"
     norm: str = "l2"
 
     def __post_init__(self) -> None:
@@ -36,8 +45,8 @@ class Descent:
             raise ValueError(f'step_rule must be "gradient" or "sign", got {self.step_rule!r}')
         if self.norm not in ("l2", "linf"):
             raise ValueError(f'norm must be "l2" or "linf", got {self.norm!r}')
-        if self.steps < 1:
-            raise ValueError(f"steps must be at least 1, got {self.steps}")
+        if not isinstance(self.steps, int) or self.steps < 1:
+            raise ValueError(f"steps must be a whole number above 0, got {self.steps!r}")
 
     def ascend(
         self, direction: Direction, start: torch.Tensor, restrict: Direction | None = None
@@ -54,18 +63,13 @@ class Descent:
             perturbation = self._project(perturbation + self.step_size * step)
         return perturbation
 
+    def random_start(self, like: torch.Tensor, rng: torch.Generator) -> torch.Tensor:
+        """A random perturbation within the bound."""
+        noise = torch.randn(like.shape, dtype=like.dtype, generator=rng)
+        return self._project(self.radius * noise.to(like.device))
+
     def _project(self, rows: torch.Tensor) -> torch.Tensor:
         if self.norm == "linf":
             return torch.view_as_complex(torch.view_as_real(rows).clamp(-self.radius, self.radius))
         norms = torch.linalg.vector_norm(rows, dim=1, keepdim=True)
         return rows * (self.radius / norms.clamp_min(self.radius))
-
-
-def log_odds_against(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-    """`log(1 - p) - log(p)` of each row's label.
-
-    It rises with the cross-entropy and has the same gradient direction, but that gradient does
-    not round to zero when the model is sure, which would leave the signal clean.
-    """
-    own = torch.nn.functional.one_hot(labels, logits.shape[1]).bool()
-    return logits.masked_fill(own, -torch.inf).logsumexp(1) - logits[own]

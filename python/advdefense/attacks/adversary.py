@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from ..phy.modulations import canonical_name
-from .attacks import Attack, Model
+from .attack import Attack
+from .criteria import Model
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Adversary:
         return rows.ravel()[: len(samples)].astype(np.complex64)
 
     def _perturbation(self, rows: np.ndarray) -> np.ndarray:
-        frames = torch.from_numpy(rows.astype(np.complex64))
+        windows = torch.from_numpy(rows.astype(np.complex64))
         if self.target:
-            labels = torch.full((len(frames),), self.classes.index(self.target))
+            labels = torch.full((len(windows),), self.classes.index(self.target))
         else:
             with torch.no_grad():
-                labels = self.model(frames).argmax(1)
-        added = self.attack.perturbation(self.model, frames, labels, bool(self.target))
+                labels = self.model(windows).argmax(1)
+        added = self.attack.perturbation(self.model, windows, labels, bool(self.target))
         # An untouched stream must not pass for a test. A scrap beside silence may show no gradient.
-        if ((frames != 0).all(1) & ~(added.abs().amax(1) > 0)).any():
+        if ((windows != 0).all(1) & ~(added.abs().amax(1) > 0)).any():
             raise RuntimeError("no attack was found: the model's gradient is zero or not finite")
         return added.nan_to_num().numpy()

@@ -1,0 +1,28 @@
+"""What an attack is after, as a loss on a model's logits that the attack raises."""
+
+from collections.abc import Callable
+
+import torch
+
+Model = Callable[[torch.Tensor], torch.Tensor]  # complex `(count, samples)` to logits
+Criterion = Callable[[torch.Tensor], torch.Tensor]  # logits to one loss for each row
+
+
+def away_from(labels: torch.Tensor | int) -> Criterion:
+    """The log odds against each row's label, `log(1 - p) - log(p)`.
+
+    They rise with the cross-entropy and have the same gradient direction, but their gradient does
+    not round to zero when the model is sure, which would leave the signal clean.
+    """
+
+    def log_odds(logits: torch.Tensor) -> torch.Tensor:
+        classes = torch.arange(logits.shape[1], device=logits.device)
+        own = classes == torch.as_tensor(labels).to(classes).expand(len(logits))[:, None]
+        return logits.masked_fill(own, -torch.inf).logsumexp(1) - logits[own]
+
+    return log_odds
+
+
+def towards(labels: torch.Tensor | int) -> Criterion:
+    """The log odds for each row's label."""
+    return lambda logits: -away_from(labels)(logits)
