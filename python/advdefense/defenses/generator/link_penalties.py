@@ -16,16 +16,27 @@ from ...phy.waveform import ContinuousPhase, Waveform
 from .geometry import CONTEXT
 from .network import periodic_signal, receive_filter
 
-_RAW_BER = 0.008  # about what the rate 2/3 code turns into 1e-4
+# Where the link cost is taken: near the BER that the rate 2/3 code turns into 1e-4. Given
+# independent errors at this rate, it leaves 3e-5 (measured on 6 million bits).
+_RAW_BER = 0.008
+# How fast the log of that BER falls for each dB. For Q(x) = 0.008, x is 2.41, and the slope is
+# x * pdf(x) / Q(x) * ln(10) / 20.
+_BER_SLOPE = 0.75
+# By which this estimate falls under the cost that the scorecard measures in a flowgraph.
+_SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
 # Taps on each side, up to all that the network sees. Given one length, it learns echoes that
 # spare that equaliser and harm the others.
 _EQUALISER_REACHES = (2, 5, 8, 12, 2 * CONTEXT + 2)
-_RICE_FLOOR = 0.3  # makes the FSK estimate match exp(-Eb / 2 N0) / 2 for orthogonal tones
-_LOWEST_ENVELOPE, _FREQUENCY_TOLERANCE, _EYE_KEPT = 0.4, 1.0, 0.5  # for FSK, over the clean values
-# By which the estimate falls under the cost that is measured in a flowgraph.
-_SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
-_TIMING_LINE_KEPT, _LINEAR_PEAK_RISE_DB, _FSK_PEAK_RISE_DB = 0.5, 1.4, 3.35
-_BER_SLOPE = 0.75  # how fast the log of the raw BER falls there, for each dB
+_RICE_FLOOR = 0.3  # fitted, so that the FSK estimate matches exp(-Eb / 2 N0) / 2 for two tones
+
+# The rest are design choices, not derived values; the shipped generator was trained with them.
+# So are the weights in the penalties, which only set how hard each limit pushes back.
+_TIMING_LINE_KEPT = 0.5  # a timing loop's gain goes as the line, so it settles half as fast
+# Over the clean signal's peak. FSK needs more room: a constant envelope has no peaks to hide under.
+_LINEAR_PEAK_RISE_DB, _FSK_PEAK_RISE_DB = 1.4, 3.35
+_LOWEST_ENVELOPE = 0.4  # of the clean one; a discriminator's noise grows as its inverse
+_FREQUENCY_TOLERANCE = 1.0  # deviations; a larger error turns the frequency's sign round
+_EYE_KEPT = 0.5  # of the clean eye, so that no symbol loses more than 6 dB
 
 _Reception = tuple[torch.Tensor, float | torch.Tensor]  # symbols, and the noise's RMS
 
