@@ -13,12 +13,18 @@ from gnuradio import blocks, gr
 from gnuradio.advdefense.cli.main import build_parser
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import modem
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import MODULATIONS, NAMES
 from gnuradio.advdefense.phy.waveform import Waveform
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "gnuradio.advdefense"]
 CLASSES = ",".join(NAMES)
+
+
+def modulations_at(*rates):
+    """Each modulation's name with each of these samples per symbol that it takes."""
+    pairs = [(name, sps) for name in MODULATIONS for sps in rates]
+    return [(name, sps) for name, sps in pairs if not (MODULATIONS[name].staggered and sps % 2)]
 
 
 def signal(name, samples, sps=8, rolloff=0.25, seed=5):

@@ -5,7 +5,7 @@ import pytest
 from gnuradio import advdefense, blocks, channels, gr
 from gnuradio.advdefense.phy.codes import CODES
 from gnuradio.advdefense.phy.modulations import MODULATIONS
-from support import run_into_sink, tag, tags_of, through, wait_until
+from support import modulations_at, run_into_sink, tag, tags_of, through, wait_until
 
 PAYLOAD = CODES["2/3"].block_payload
 
@@ -16,8 +16,7 @@ def ideal_link(name, *channel, sps=8, delay=0):
     return [*sending, *channel, *receiving]
 
 
-@pytest.mark.parametrize("sps", [2, 3, 5, 8])
-@pytest.mark.parametrize("name", MODULATIONS)
+@pytest.mark.parametrize(("name", "sps"), modulations_at(2, 3, 5, 8))
 def test_the_modem_gives_back_every_bit_with_its_tags(name, sps, rng):
     bits = rng.integers(0, 2, 601).astype(np.uint8)
     modem = advdefense.modulator(name, sps), advdefense.demodulator(name, sps)

@@ -43,7 +43,7 @@ def receive_filter(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
 
 
 def detect(filtered: np.ndarray, waveform: Waveform, centres: np.ndarray) -> np.ndarray:
-    """Soft symbols at the sample indices `centres`. For FSK the real part has the bit's sign."""
+    """Soft symbols at the sample indices `centres`. For FSK the real part holds the data."""
     instants = (np.maximum(centres + offset, 0) for offset in waveform.detector_offsets)
     return waveform.detect(*(filtered[..., at] for at in instants))
 

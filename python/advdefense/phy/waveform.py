@@ -1,6 +1,7 @@
 """A modulation with its sampling and its pulse: how it is sent, and how it is detected.
 
-`Waveform` is the interface. `Linear` and `ContinuousPhase` are its two kinds.
+`Waveform` is the interface. Its kinds are `Linear`, with the variants `Staggered` and `Rotating`,
+and `ContinuousPhase`, with the variant `Multilevel`.
 """
 
 from dataclasses import dataclass
@@ -33,7 +34,7 @@ class Waveform:
     def __new__(cls, modulation: Modulation | None = None, *_: Any, **__: Any) -> "Waveform":
         if modulation is None:  # a copy is being made, and its kind is known
             return super().__new__(cls)
-        return super().__new__(ContinuousPhase if modulation.fsk_index else Linear)
+        return super().__new__(_kind_of(modulation))
 
     def __post_init__(self) -> None:
         if self.sps not in range(2, MAX_SPS + 1):
@@ -139,6 +140,61 @@ class Linear(Waveform):
         return timing, gains[rows, timing, point]
 
 
+class Staggered(Linear):
+    """The quadrature part follows half a symbol late, so the signal never passes through zero."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sps % 2:
+            raise ValueError(
+                f"{self.modulation.name} needs an even number of samples per symbol, to delay its "
+                f"quadrature part by half a symbol; got {self.sps}"
+            )
+
+    @property
+    def detector_offsets(self) -> tuple[int, ...]:
+        return 0, self.sps // 2
+
+    def shape(self, symbols: np.ndarray) -> np.ndarray:
+        samples = super().shape(symbols)
+        samples.imag = np.roll(samples.imag, self.sps // 2, -1)
+        samples.imag[..., : self.sps // 2] = 0
+        return samples
+
+    def detect(self, *inputs: Any) -> Any:
+        """The carrier's phase must be taken out beforehand: it mixes the two parts."""
+        return inputs[0].real + 1j * inputs[1].imag
+
+    def fit_timing(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        raise ValueError(
+            f"this method simulates a receiver that cannot find the carrier's phase in "
+            f"{self.modulation.name}; choose another method"
+        )
+
+
+class Rotating(Linear):
+    """The constellation turns by a fixed step at each symbol, and the detector turns it back.
+
+    The detector is coherent. Differential coding, as in pi/4-DQPSK, gives the same signal from
+    other bits.
+    """
+
+    def turns(self, count: int, first: int = 0) -> np.ndarray:
+        """The factors of `count` symbols, from symbol number `first`."""
+        cycles = self.modulation.turn * np.arange(first, first + count) % 1
+        return np.exp(2j * np.pi * cycles).astype(np.complex64)
+
+    def shape(self, symbols: np.ndarray) -> np.ndarray:
+        return super().shape(symbols * self.turns(symbols.shape[-1]))
+
+    def detect(self, *inputs: Any) -> Any:
+        """The last axis must hold consecutive symbols. The first is taken to be unturned."""
+        back = self.turns(inputs[0].shape[-1]).conj()
+        return inputs[0] * (
+            back if isinstance(inputs[0], np.ndarray) else inputs[0].new_tensor(back)
+        )
+
+
 class ContinuousPhase(Waveform):
     """Each symbol weights a frequency pulse, and the turn of the phase recovers it."""
 
@@ -188,3 +244,48 @@ class ContinuousPhase(Waveform):
         """The true timing opens the eye widest."""
         opening = np.abs(candidates.real).mean(2)
         return opening.argmax(1), opening.max(1).clip(1e-6)
+
+
+class Multilevel(ContinuousPhase):
+    """FSK with more than two tones, which the size of the phase's turn tells apart."""
+
+    @property
+    def _outer_tone(self) -> float:
+        """In cycles a symbol."""
+        return (len(self.modulation.points) - 1) * self.modulation.fsk_index / 2
+
+    @property
+    def band_edge(self) -> float:
+        return min(self._outer_tone + 0.5, self.sps / 2)  # as MSK's first null is to its tones
+
+    @property
+    def receive_taps(self) -> np.ndarray:
+        return pulses.low_pass(pulses.symbol_times(self.sps), self.band_edge) / self.sps
+
+    @property
+    def detector_lag(self) -> int:
+        """The lag that spreads the tones' turns evenly round the circle, up to a symbol."""
+        even = self.sps / (len(self.modulation.points) * self.modulation.fsk_index)
+        return int(np.clip(even, 1, self.sps))
+
+    @property
+    def detector_offsets(self) -> tuple[int, ...]:
+        late = (self.sps + self.detector_lag - 1) // 2 - (self.sps - 1) // 2
+        return late, late - self.detector_lag
+
+    def detect(self, *inputs: Any) -> Any:
+        """The frequency, on the scale of the points."""
+        turn = inputs[0] * inputs[1].conj()
+        angle = np.angle(turn) if isinstance(turn, np.ndarray) else turn.angle()
+        return angle * (self.sps / (np.pi * self.modulation.fsk_index * self.detector_lag) + 0j)
+
+    def fit_timing(self, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The true timing lands nearest to the tones."""
+        misses = np.abs(candidates[..., None] - np.array(self.modulation.points)).min(3)
+        return misses.mean(2).argmin(1), np.ones(len(candidates), np.float32)
+
+
+def _kind_of(modulation: Modulation) -> type[Waveform]:
+    if modulation.is_fsk:
+        return Multilevel if modulation.bits_per_symbol > 1 else ContinuousPhase
+    return Staggered if modulation.staggered else Rotating if modulation.turn else Linear
