@@ -44,16 +44,16 @@ templates:
 documentation: |
   Counts bit errors. It finds the delay between its inputs by itself, and finds it again after lost bits.
 
-  While it has no lock it reads 0.5. A Function Probe can read locked, bits, errors, ber and confidence_interval.
+  A sent bit that never arrives is skipped, and weighs half an error. While it has no lock it reads 0.5. A Function Probe can read locked, bits, errors, skipped_bits, ber and confidence_interval.
 
   Input:
       sent, received: one bit a byte.
 
   Output:
-      ber: a dictionary of locked, bits, errors, ber, ber_low, ber_high (95%), delay, unlocked_bits and lock_losses.
+      ber: a dictionary of locked, bits, errors, ber, ber_low, ber_high (a 95% interval that allows for bursts), delay, skipped_bits, unlocked_bits and lock_losses.
 
   Parameters:
-      Largest Delay: in bits, either way, and also the longest loss that it recovers from.
+      Largest Delay: in bits, either way. If the sent bits come from a separate copy of the data, it is also the longest loss that the probe recovers from.
       Report Every: bits between two messages. A change of lock is reported at once.
       Reset When: variables, such as (snr_db, strength), whose change restarts the counts.
 

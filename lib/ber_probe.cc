@@ -5,13 +5,53 @@
 #include <gnuradio/buffer_reader.h>
 #include <gnuradio/io_signature.h>
 
+#include <algorithm>
+#include <set>
+
 namespace gr::advdefense
 {
 
 namespace
 {
 enum { SENT, RECEIVED };
+
+using buffers = std::set<buffer_sptr>;
+
+void add_upstream(const buffer_sptr& stream, buffers& found)
+{
+    const auto writer = stream->link()->detail();
+    if (!found.insert(stream).second || !writer)
+        return;
+    for (int port = 0; port < writer->ninputs(); port++)
+        if (const auto reader = writer->input(port))
+            add_upstream(reader->buffer(), found);
 }
+
+void add_downstream(const buffer_sptr& stream, buffers& found)
+{
+    for (size_t index = 0; index < stream->nreaders(); index++) {
+        const auto reader = stream->reader(index)->link()->detail();
+        for (int port = 0; reader && port < reader->noutputs(); port++)
+            if (const auto output = reader->output(port); output && found.insert(output).second)
+                add_downstream(output, found);
+    }
+}
+
+// Whether the source of `sent` also feeds `received`, or a modulator on its way to a radio. If it
+// does neither, it is a copy of the data that nothing paces, and it has to wait for the receiver.
+bool drives_link(const buffer_sptr& sent, const buffer_sptr& received)
+{
+    buffers upstream;
+    add_upstream(sent, upstream);
+    buffers fed = upstream;
+    for (const auto& stream : upstream)
+        add_downstream(stream, fed);
+    return std::any_of(fed.begin(), fed.end(), [&](const buffer_sptr& stream) {
+        const bool is_signal = stream->get_sizeof_item() == sizeof(gr_complex);
+        return stream == received || (is_signal && !upstream.count(stream));
+    });
+}
+} // namespace
 
 ber_probe::ber_probe(int64_t max_delay, uint64_t report_every)
     : gr::block("ber_probe", io_signature::make(2, 2, 1), io_signature::make(0, 0, 0)),
@@ -82,7 +122,9 @@ int ber_probe::general_work(int, gr_vector_int& available, gr_vector_const_void_
         return WORK_DONE;
 
     const ber_reading now = d_comparator.reading();
-    const auto seen = [](const ber_reading& r) { return r.bits + r.unlocked_bits; };
+    const auto seen = [](const ber_reading& r) {
+        return r.bits + r.skipped_bits + r.unlocked_bits;
+    };
     const bool due = now.locked != d_published.locked ||
                      now.lock_losses != d_published.lock_losses ||
                      seen(now) - seen(d_published) >= d_report_every;
@@ -93,12 +135,16 @@ int ber_probe::general_work(int, gr_vector_int& available, gr_vector_const_void_
 
 bool ber_probe::start()
 {
-    // A reconfigured flowgraph may have given us new, empty buffers.
+    std::lock_guard lock(d_mutex);
     for (int port : {SENT, RECEIVED}) {
         d_ended[port] = false;
-        if (look(port).fresh < 0)
+        // A restart or an `unlock()` may have given us new buffers.
+        if (d_readers[port].lock() != detail()->input(port))
             d_left_in_buffer[port] = 0;
+        d_readers[port] = detail()->input(port);
     }
+    d_comparator.start(
+        drives_link(detail()->input(SENT)->buffer(), detail()->input(RECEIVED)->buffer()));
     return true;
 }
 
@@ -121,6 +167,7 @@ void ber_probe::publish()
         {"ber_low", pmt::from_double(now.interval().first)},
         {"ber_high", pmt::from_double(now.interval().second)},
         {"delay", pmt::from_long(now.delay)},
+        {"skipped_bits", pmt::from_uint64(now.skipped_bits)},
         {"unlocked_bits", pmt::from_uint64(now.unlocked_bits)},
         {"lock_losses", pmt::from_uint64(now.lock_losses)},
     };

@@ -16,18 +16,28 @@ constexpr int64_t SHORTEST_WINDOW = 64; // at the end of a stream
 constexpr int64_t HELD_BACK = 2 * WINDOW;
 constexpr int64_t RECEIVED_BACKLOG = 1 << 17;
 constexpr int64_t LARGEST_DELAY = 1 << 26;
+// The bits that a link may hold in flight: 32 of GNU Radio's 64 KiB buffers, full of packed bytes.
+constexpr int64_t IN_FLIGHT = 1 << 24;
+// A search of all that is in flight costs 32 usual ones. So it is tried on an outage's first few
+// windows, and after those only so often that it adds half to the cost.
+constexpr int64_t FIRST_WIDE_SEARCHES = 4, WIDE_SEARCH_PERIOD = 64;
+// A slip this small is believed on a loose match: so few delays hardly ever hold a false one.
+constexpr int64_t SMALL_SLIP = 2 * WINDOW;
+// In windows: twice the sent bits that a restart can drop from a buffer. After that many, the
+// likelier cause of loose matches is that the link has become noisier.
+constexpr int64_t PATIENCE = 256;
 } // namespace
 
-double ber_reading::ber() const { return locked && bits ? double(errors) / double(bits) : 0.5; }
+double ber_reading::ber() const
+{
+    if (!locked || !bits)
+        return 0.5;
+    return (double(errors) + double(skipped_bits) / 2) / double(bits + skipped_bits);
+}
 
 std::pair<double, double> ber_reading::interval() const
 {
-    if (!locked || !bits)
-        return {0.0, 1.0};
-    const double z2 = 1.959964 * 1.959964, n = double(bits), k = double(errors);
-    const double centre = (k + z2 / 2) / (n + z2);
-    const double half = std::sqrt(z2 * (k * (n - k) / n + z2 / 4)) / (n + z2);
-    return {errors ? centre - half : 0.0, std::min(centre + half, 1.0)};
+    return locked && bits ? tally.interval() : std::pair(0.0, 1.0);
 }
 
 void bit_comparator::history::append(const uint8_t* source, size_t count)
@@ -53,8 +63,18 @@ bit_comparator::bit_comparator(int64_t max_delay) : d_max_delay(max_delay)
         throw std::invalid_argument("max_delay must be from 0 to 67108864 bits");
 }
 
+void bit_comparator::start(bool sent_drives_link)
+{
+    d_sent_drives_link = sent_drives_link;
+    d_failed_windows = 0;
+    if (sent_drives_link)
+        d_sent_excused = d_sent.end();
+}
+
 size_t bit_comparator::sent_room() const
 {
+    if (d_sent_drives_link)
+        return IN_FLIGHT;
     const int64_t wanted = d_examined - d_reading.delay + d_max_delay + RECEIVED_BACKLOG;
     return std::max<int64_t>(0, wanted - d_sent.end());
 }
@@ -80,8 +100,27 @@ void bit_comparator::compare(bool sent_ended, bool received_ended)
         if (!(d_reading.locked ? track(length, sent_ended) : acquire(length, sent_ended)))
             break;
     }
+    if (d_sent_drives_link)
+        give_up_overdue_bits();
+    const int64_t in_reach = d_counted - d_reading.delay - d_max_delay;
+    const int64_t awaited = std::max(d_sent_counted - WINDOW, d_sent.end() - IN_FLIGHT);
+    d_sent.forget_before(d_sent_drives_link ? std::min(in_reach, awaited) : in_reach);
     d_received.forget_before(d_counted);
-    d_sent.forget_before(d_counted - d_reading.delay - d_max_delay);
+}
+
+// When the receiver has dropped out, this bounds the sent bits that are kept for it.
+void bit_comparator::give_up_overdue_bits()
+{
+    const int64_t oldest = d_sent.end() - IN_FLIGHT - d_max_delay;
+    if (d_examined - d_reading.delay >= oldest)
+        return;
+    settle();
+    if (d_reading.locked)
+        lose_lock();
+    d_outage_compared = false;
+    d_failed_windows = 0;
+    d_reading.delay = d_examined - oldest;
+    skip_sent_until(oldest);
 }
 
 bool bit_comparator::finished(bool sent_ended, bool received_ended) const
@@ -96,7 +135,10 @@ void bit_comparator::settle() { count_until(d_examined); }
 void bit_comparator::reset_counts()
 {
     settle();
-    d_reading.bits = d_reading.errors = d_reading.unlocked_bits = d_reading.lock_losses = 0;
+    d_reading.bits = d_reading.errors = d_reading.skipped_bits = 0;
+    d_reading.unlocked_bits = d_reading.lock_losses = 0;
+    d_reading.tally = {};
+    d_sent_excused = std::max(d_sent_excused, d_counted - d_reading.delay);
     d_outage_bits = d_outage_errors = 0;
 }
 
@@ -119,16 +161,24 @@ bool bit_comparator::track(int64_t length, bool sent_ended)
     const double rate = (double(d_reading.errors) + earlier) / double(d_reading.bits + WINDOW);
     count_until(edge_of_agreement(d_counted, end, rate));
     d_examined = d_counted;
+    lose_lock();
+    return true;
+}
+
+void bit_comparator::lose_lock()
+{
     d_outage_bits = d_outage_errors = 0;
+    d_outage_compared = true;
+    d_failed_windows = 0;
     d_reading.locked = false;
     d_reading.lock_losses++;
-    return true;
 }
 
 // Looks for the next window among the sent bits. False if it has to wait for more of them.
 bool bit_comparator::acquire(int64_t length, bool sent_ended)
 {
-    if (const auto delay = search(length)) {
+    const auto delay = find_delay(length);
+    if (delay && !is_repeat(*delay, length)) {
         lock(*delay, length);
         return true;
     }
@@ -136,23 +186,60 @@ bool bit_comparator::acquire(int64_t length, bool sent_ended)
     const bool searched_all = d_sent.end() >= d_examined - d_reading.delay + d_max_delay + length;
     if (!searched_all && !sent_ended && received_room() > 0)
         return false;
+    d_failed_windows++;
     d_examined += length;
     count_until(std::max(d_counted, d_examined - 4 * WINDOW));
     return true;
 }
 
-std::optional<int64_t> bit_comparator::search(int64_t length) const
+// The likeliest delay of the next window, if any match is good enough to believe.
+std::optional<int64_t> bit_comparator::find_delay(int64_t length) const
+{
+    // Allow 11 standard deviations under chance, as a quarter of a full window is.
+    const double bits = double(length);
+    const int64_t loose = std::max<int64_t>(0, length / 2 - std::lround(5.65 * std::sqrt(bits)));
+    // A PRBS from a sparse polynomial matches itself at many delays, in up to nine bits of ten.
+    // So a long jump must match in 15 bits of 16, or within 3 deviations of the link's own rate.
+    const double usual = bits * double(d_reading.errors) / double(d_reading.bits + WINDOW);
+    const int64_t strict =
+        std::min(loose, std::max<int64_t>(length / 16, std::lround(usual + 3 * std::sqrt(usual))));
+
+    const auto near = search(length, d_max_delay, loose);
+    if (near && mismatches(d_examined, d_examined + length, *near) <= strict)
+        return near;
+    const bool wide_is_due =
+        d_failed_windows < FIRST_WIDE_SEARCHES || d_failed_windows % WIDE_SEARCH_PERIOD == 0;
+    if (d_sent_drives_link && wide_is_due) {
+        if (const auto far = search(length, d_sent.end() + d_received.end(), strict))
+            return far;
+    }
+    const bool is_small_slip = near && std::abs(*near - d_reading.delay) <= SMALL_SLIP;
+    const bool nothing_better = !d_was_locked || d_failed_windows >= PATIENCE;
+    return is_small_slip || nothing_better ? near : std::nullopt;
+}
+
+// Whether the next window would match bits that are counted already. It may begin with a few.
+bool bit_comparator::is_repeat(int64_t delay, int64_t length) const
+{
+    return d_examined - delay < d_sent_counted - length / 4;
+}
+
+// The delay, within `reach` of the last one, at which the next window has the fewest mismatches.
+std::optional<int64_t> bit_comparator::search(int64_t length, int64_t reach, int64_t allowed) const
 {
     if (length < SHORTEST_WINDOW)
         return std::nullopt;
     const int64_t expected = d_examined - d_reading.delay;
-    const int64_t first = std::max(d_sent.begin, expected - d_max_delay);
-    const int64_t last = std::min(d_sent.end() - length, expected + d_max_delay);
+    const int64_t first = std::max(d_sent.begin, expected - reach);
+    const int64_t last = std::min(d_sent.end() - length, expected + reach);
     if (last < first)
         return std::nullopt;
 
-    // Allow 11 standard deviations under chance, as a quarter of a full window is.
-    int64_t fewest = std::max<int64_t>(0, length / 2 - std::lround(5.65 * std::sqrt(length))) + 1;
+    // Data that repeats matches equally well at several delays.
+    const auto rank = [&](int64_t delay) {
+        return std::pair(is_repeat(delay, length), std::abs(delay - d_reading.delay));
+    };
+    int64_t fewest = allowed + 1;
     std::optional<int64_t> best;
     // A rolling comparison of the first 64 bits rejects 98% of the places at once.
     uint64_t wanted = 0, candidate = 0;
@@ -166,9 +253,7 @@ std::optional<int64_t> bit_comparator::search(int64_t length) const
             continue;
         const int64_t delay = d_examined - place;
         const int64_t count = mismatches(d_examined, d_examined + length, delay);
-        const bool nearer =
-            best && std::abs(delay - d_reading.delay) < std::abs(*best - d_reading.delay);
-        if ((count < fewest || (count == fewest && nearer)) &&
+        if ((count < fewest || (count == fewest && best && rank(delay) < rank(*best))) &&
             agrees(d_examined, d_examined + length, delay)) {
             fewest = count;
             best = delay;
@@ -180,13 +265,13 @@ std::optional<int64_t> bit_comparator::search(int64_t length) const
 void bit_comparator::lock(int64_t delay, int64_t length)
 {
     const int64_t end = d_examined + length;
-    if (d_was_locked && delay == d_reading.delay) {
+    if (d_outage_compared && delay == d_reading.delay) {
         // Nothing slipped, so the outage was a run of true errors.
         d_reading.unlocked_bits -= d_outage_bits;
-        d_reading.bits += d_outage_bits;
-        d_reading.errors += d_outage_errors;
+        count_compared(d_outage_bits, d_outage_errors);
     } else {
-        const int64_t earliest = std::max(d_counted, d_sent.begin + delay);
+        const int64_t earliest =
+            std::max(d_counted, std::max(d_sent.begin, d_sent_counted) + delay);
         const double rate = double(mismatches(end - length / 2, end, delay)) / double(length / 2);
         d_reading.delay = delay;
         // At the very start there is no slip to blame, so early errors are errors.
@@ -195,6 +280,7 @@ void bit_comparator::lock(int64_t delay, int64_t length)
         const int64_t start = opening ? earliest : edge_of_agreement(end, earliest, rate);
         d_reading.unlocked_bits += start - d_counted;
         d_counted = start;
+        skip_sent_until(start - delay);
     }
     d_reading.locked = d_was_locked = true;
     d_examined = end;
@@ -248,16 +334,35 @@ void bit_comparator::count_until(int64_t index)
 {
     const int64_t delay = d_reading.delay, length = index - d_counted;
     if (d_reading.locked) {
-        d_reading.bits += length;
-        d_reading.errors += mismatches(d_counted, index, delay);
+        count_compared(length, mismatches(d_counted, index, delay));
+        d_sent_counted = index - delay;
     } else {
         d_reading.unlocked_bits += length;
-        if (d_was_locked && index - delay <= d_sent.end()) {
+        d_outage_compared = d_outage_compared && index - delay <= d_sent.end();
+        if (d_outage_compared) {
             d_outage_bits += length;
             d_outage_errors += mismatches(d_counted, index, delay);
         }
     }
     d_counted = index;
+}
+
+void bit_comparator::count_compared(uint64_t bits, uint64_t errors)
+{
+    d_reading.bits += bits;
+    d_reading.errors += errors;
+    d_reading.tally.add(bits, double(errors));
+}
+
+// What was sent before the first lock is left out: the receiver had not yet joined.
+void bit_comparator::skip_sent_until(int64_t index)
+{
+    const int64_t skipped = index - std::max(d_sent_counted, d_sent_excused);
+    if (d_was_locked && skipped > 0) {
+        d_reading.skipped_bits += skipped;
+        d_reading.tally.add(skipped, double(skipped) / 2);
+    }
+    d_sent_counted = std::max(d_sent_counted, index);
 }
 
 } // namespace gr::advdefense

@@ -24,7 +24,9 @@ PYBIND11_MODULE(native_probe, module)
     py::class_<ber_probe, gr::block, gr::basic_block, std::shared_ptr<ber_probe>>(
         module, "ber_probe",
         "Counts bit errors between port 0 (sent) and port 1 (received), one bit a byte.\n\n"
-        "It finds the delay, up to `max_delay` bits either way, and finds it again after a slip.")
+        "Parameters:\n"
+        "    max_delay: the bits, either way, within which it looks for the delay between them.\n"
+        "    report_every: the bits between two messages on the port `ber`.")
         .def(py::init([](int64_t max_delay, uint64_t report_every) {
                  return gnuradio::make_block_sptr<ber_probe>(max_delay, report_every);
              }),
@@ -32,9 +34,13 @@ PYBIND11_MODULE(native_probe, module)
         .def("locked", reading_of<&ber_reading::locked>())
         .def("bits", reading_of<&ber_reading::bits>())
         .def("errors", reading_of<&ber_reading::errors>())
-        .def("ber", reading_of<&ber_reading::ber>(), "Errors over bits; 0.5 while unlocked.")
-        .def("confidence_interval", reading_of<&ber_reading::interval>(), "95%, after Wilson.")
+        .def("ber", reading_of<&ber_reading::ber>(),
+             "The error rate, with half an error for each skipped bit; 0.5 while unlocked.")
+        .def("confidence_interval", reading_of<&ber_reading::interval>(),
+             "The 95% interval of ber(), which allows for bursts.")
         .def("delay", reading_of<&ber_reading::delay>(), "Received index minus sent index.")
+        .def("skipped_bits", reading_of<&ber_reading::skipped_bits>(),
+             "Sent bits that were passed over, because nothing received matched them.")
         .def("unlocked_bits", reading_of<&ber_reading::unlocked_bits>())
         .def("lock_losses", reading_of<&ber_reading::lock_losses>())
         .def("reset", &ber_probe::reset, "Count afresh, and keep the lock.");

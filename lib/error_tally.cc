@@ -1,0 +1,73 @@
+#include <gnuradio/advdefense/error_tally.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+// Many times a Viterbi decoder's burst, which spans a few constraint lengths.
+constexpr double SHORTEST_SEGMENT = 512;
+// A variance from fewer segments is off by more than a quarter: sqrt(2 / 32).
+constexpr double FEWEST_SEGMENTS = 32;
+// A few errors cannot show how large bursts are, so one more of this size is allowed for. It is
+// about the mean burst of the punctured K = 7 codes, and the tests measure the coverage it gives.
+constexpr double UNSEEN_BURST = 12;
+constexpr double Z_95 = 1.959964;
+} // namespace
+
+void error_tally::segments::close()
+{
+    ee += open_errors * open_errors;
+    en += open_errors * open_bits;
+    nn += open_bits * open_bits;
+    count += open_bits > 0;
+    open_bits = open_errors = 0;
+}
+
+void error_tally::add(uint64_t bits, double errors)
+{
+    d_bits += double(bits);
+    d_errors += errors;
+    double length = SHORTEST_SEGMENT;
+    for (segments& scale : d_scales) {
+        scale.open_bits += double(bits);
+        scale.open_errors += errors;
+        if (scale.open_bits >= length)
+            scale.close();
+        length *= 8;
+    }
+}
+
+// The variance of the error count over that of independent bits, by the method of batch means.
+// The longer segments catch slow fading.
+double error_tally::variance_ratio() const
+{
+    const double rate = d_errors / d_bits, independent = d_errors * (1 - rate);
+    double ratio = 1;
+    for (size_t index = 0; independent > 0 && index < d_scales.size(); index++) {
+        segments scale = d_scales[index];
+        scale.close();
+        if (scale.count < (index ? FEWEST_SEGMENTS : 2))
+            break;
+        const double squares = scale.ee - 2 * rate * scale.en + rate * rate * scale.nn;
+        ratio = std::max(ratio, squares * scale.count / (scale.count - 1) / independent);
+    }
+    return ratio;
+}
+
+std::pair<double, double> error_tally::interval() const
+{
+    if (d_bits == 0)
+        return {0.0, 1.0};
+    const double burst =
+        (d_errors * variance_ratio() + UNSEEN_BURST * UNSEEN_BURST) / (d_errors + UNSEEN_BURST);
+    const double z2 = Z_95 * Z_95, n = d_bits / burst, k = d_errors / burst;
+    const double centre = (k + z2 / 2) / (n + z2);
+    const double half = std::sqrt(z2 * (k * (n - k) / n + z2 / 4)) / (n + z2);
+    return {k > 0 ? centre - half : 0.0, std::min(centre + half, 1.0)};
+}
+
+} // namespace gr::advdefense
