@@ -132,11 +132,11 @@ def test_training_is_seeded_and_learns(tmp_path):
 
 
 def test_training_takes_classes_and_a_window(tmp_path):
-    options = "--classes", "qpsk,GFSK,4PAM", "--window", 64, "--steps", 40
+    options = "--classes", "16apsk,GFSK,4PAM", "--window", 64, "--steps", 40
     report = call("train", "intruder", "-o", tmp_path / "m.pt", *options)
     card = load_classifier(tmp_path / "m.pt").card
     assert (card.classes, card.window, card.architecture) == (
-        ("QPSK", "GFSK", "PAM4"),
+        ("APSK16", "GFSK", "PAM4"),
         64,
         "lag-cnn",
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..phy.modulations import PAPER_CLASSES
+from ..phy.modulations import MODULATIONS
 from .card import Card
 
 _BATCH_SAMPLES = 1 << 15  # keeps a network's activations in cache
@@ -77,8 +77,12 @@ class Classifier:
         return logits.softmax(1).numpy()
 
     def shared_classes(self) -> list[str]:
-        """Those of its classes that are modulations which we can send."""
-        return [name for name in PAPER_CLASSES if name in self.card.classes]
+        """Those of its classes that are modulations which we can send at its samples a symbol."""
+        return [
+            name
+            for name, modulation in MODULATIONS.items()
+            if name in self.card.classes and not (modulation.staggered and self.card.sps % 2)
+        ]
 
     def class_index(self, name: str) -> int:
         if name not in self.card.classes:

@@ -1,6 +1,7 @@
 """Training a classifier on a fresh stream of simulated windows."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -27,9 +28,8 @@ def simulated_windows(
     window: int,
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Noiseless complex windows of these modulations, and their indices into `classes`."""
-    windows, labels = transmitted_windows(conditions, per_class, rng, window=window)
-    rows = torch.cat([windows[labels == PAPER_CLASSES.index(name)] for name in classes])
-    return rows, torch.arange(len(classes)).repeat_interleave(per_class)
+    sent = replace(conditions, classes=tuple(classes))
+    return transmitted_windows(sent, per_class, rng, window=window)
 
 
 def simulated_pool(
