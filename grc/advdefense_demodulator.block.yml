@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32]
 - id: sps
   label: Samples/Symbol
   dtype: int
@@ -31,9 +31,7 @@ outputs:
   dtype: byte
 
 asserts:
-- ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
-- ${ sps in range(2, 65, 2) }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 - ${ delay >= -5 * sps }
 

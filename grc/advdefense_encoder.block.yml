@@ -24,7 +24,7 @@ templates:
   make: advdefense.encoder(${code_rate})
 
 documentation: |
-  Encodes with gr-trellis, in blocks of 2,304 coded bits that each end in state 0.
+  Encodes with gr-trellis, in blocks of 2,304 coded bits that each end in state 0. Random bits fill the last block of a finite stream.
 
   Input:
       Bits, one a byte: 1,528 to a block at rate 2/3, and 1,144 at rate 1/2.

@@ -59,7 +59,7 @@ templates:
   - set_snr_db(${snr_db})
 
 documentation: |
-  All that lies between one radio's DAC and another's ADC, from stock blocks.
+  All that lies between one radio's DAC and another's ADC.
 
   Input:
       Samples at unit power.

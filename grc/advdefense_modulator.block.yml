@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32]
 - id: sps
   label: Samples/Symbol
   dtype: int
@@ -27,9 +27,7 @@ outputs:
   dtype: complex
 
 asserts:
-- ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
-- ${ sps in range(2, 65, 2) }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 
 templates:
@@ -37,7 +35,7 @@ templates:
   make: advdefense.modulator(${modulation}, ${sps}, ${rolloff})
 
 documentation: |
-  Gray-coded modulation at unit power, from stock blocks.
+  Modulates at unit power. A finite stream ends with up to ten more symbols, which finish its pulses.
 
   Input:
       Bits, one a byte.

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import pmt
-import torch
 from gnuradio import gr
 
 from ..attacks.adversary import Adversary
 from ..attacks.attack import DEFAULT_PSR_DB, Attack
 from ..bindings.native_blocks import END_TAG, pad_end
 from ..intruders.model_files import load_classifier
+from ..intruders.threads import use_one_torch_thread
 from ..resilience.frames import CLASSES, WINDOW
 from ..resilience.methods import at_any_level
 from ..resilience.model_files import load_networks
@@ -30,7 +30,7 @@ class _adversarial_channel(Fallible, gr.sync_block):
         self.adversary, self.enabled = adversary, True
 
     def start(self) -> bool:
-        torch.set_num_threads(1)
+        use_one_torch_thread()
         return True
 
     @stops_on_error

@@ -19,7 +19,7 @@ def state_machine(code: Code) -> trellis.fsm:
 class encoder(Chain):
     """Takes bits to coded bits, one a byte, in code blocks of 2,304 that each end in state 0.
 
-    Zeros fill the last code block of a finite stream.
+    Random bits fill the last code block of a finite stream.
 
     Parameters:
         code_rate: "2/3" or "1/2".

@@ -60,10 +60,15 @@ class Stage(gr.basic_block):
 
 
 def group_stages(size: int, tail: int = 0) -> list[Any]:
-    """Pass bits in whole groups of `size`, each with `tail` more zeros. Zeros fill the last."""
+    """Pass bits in whole groups of `size`, each with `tail` more zeros.
 
-    def extend(bits: np.ndarray) -> np.ndarray:
-        return np.pad(bits.real.reshape(-1, size), ((0, 0), (0, tail))).ravel()
+    Random bits fill the last group. Zeros would become a bare carrier, which no defence can hide.
+    """
+    filling = np.random.default_rng(0).integers(0, 2, size)
+
+    def extend(signs: np.ndarray) -> np.ndarray:
+        groups = signs.real.reshape(-1, size)
+        return np.pad(np.where(groups, groups > 0, filling), ((0, 0), (0, tail))).ravel()
 
     grouper = Stage(extend, (size, size + tail), output=np.uint8)
-    return [digital.chunks_to_symbols_bc([0, 1]), *grouper.flushed(size - 1)]
+    return [digital.chunks_to_symbols_bc([-1, 1]), *grouper.flushed(size - 1)]

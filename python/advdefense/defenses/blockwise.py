@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..intruders.threads import use_one_torch_thread
 from ..phy.waveform import Waveform
 from .band_limit import BandLimitedBurst
 from .budget import Budget
@@ -44,7 +45,7 @@ class BlockDefense(Defense):
         return rows[:, self.margin : rows.shape[1] - self.margin]
 
     def prepare_thread(self) -> None:
-        torch.set_num_threads(1)  # the flowgraph's other blocks need the other cores
+        use_one_torch_thread()
 
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
         burst = _BlockBurst(self, waveform, budget.amplitude())

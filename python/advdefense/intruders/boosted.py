@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import scipy.fft
 import torch
+from scipy.signal import resample
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from ..phy.channels import unit_power
-from ..phy.synchronisation import EDGE, BlindSynchroniser, power
+from ..phy.synchronisation import EDGE, BlindSynchroniser
 
 Features = Callable[[np.ndarray], np.ndarray]  # complex (n, samples) to float (n, features)
 _ROLLOFF = 0.35  # the middle of the usual range, since the listener is not told it
@@ -32,9 +33,11 @@ def symbol_features(streams: np.ndarray, sps: int) -> np.ndarray:
     rows = unit_power(torch.tensor(streams[:, : synchroniser.symbols * sps], dtype=torch.complex64))
     halves, line = synchroniser.synchronise(rows, find_carrier=False)
     halves = halves[:, 2 * EDGE : -2 * EDGE]
-    level = power(halves).mean(1)
-    envelope = [line.abs() / level, power(halves).var(1) / level**2]
-    return np.column_stack([*envelope, constellation_features(halves[:, ::2].numpy())])
+    # The power has twice the signal's bandwidth, so its variance needs four samples a symbol.
+    envelope = np.abs(resample(halves.numpy(), 2 * halves.shape[1], axis=1)) ** 2
+    level, symbols = envelope.mean(1), halves[:, ::2].numpy()
+    swings = [line.abs().numpy() / level, envelope.var(1) / level**2]
+    return np.column_stack([*swings, constellation_features(symbols)])
 
 
 def constellation_features(symbols: np.ndarray) -> np.ndarray:

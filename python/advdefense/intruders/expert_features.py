@@ -3,6 +3,8 @@
 import numpy as np
 import scipy.fft
 
+from ..phy.synchronisation import steadiest_samples
+
 CUMULANTS = ("C20", "C21", "C40", "C41", "C42", "C60", "C61", "C62", "C63")
 _CUTOFF = 0.8  # cycles a symbol: just outside the widest of the eight modulations
 _TINY = 1e-12
@@ -50,7 +52,7 @@ def expert_features(windows: np.ndarray, sps: int) -> np.ndarray:
     spectrum = scipy.fft.fft(_unit_power(windows.astype(np.complex128)))
     passed = np.abs(np.fft.fftfreq(windows.shape[1], 1 / sps)) <= _CUTOFF
     signal = _unit_power(scipy.fft.ifft(spectrum * passed))
-    symbols = _unit_power(_symbol_instants(signal, sps))
+    symbols = _unit_power(steadiest_samples(signal, sps))
     amplitude = np.abs(signal)
     # Phase about the signal's principal axis, folded so that the axis' sign does not matter.
     phase = np.angle(signal**2 * np.mean(signal**2, 1, keepdims=True).conj()) / 2
@@ -75,16 +77,6 @@ def expert_features(windows: np.ndarray, sps: int) -> np.ndarray:
 
 def _unit_power(rows: np.ndarray) -> np.ndarray:
     return rows / np.sqrt(np.maximum(np.mean(np.abs(rows) ** 2, 1, keepdims=True), 1e-300))
-
-
-def _symbol_instants(signal: np.ndarray, sps: int) -> np.ndarray:
-    """One sample a symbol, at the timing where the envelope is steadiest."""
-    grid = signal[:, : signal.shape[1] // sps * sps].reshape(
-        len(signal), signal.shape[1] // sps, sps
-    )
-    power = np.abs(grid) ** 2
-    timing = (np.mean(power**2, 1) / (np.mean(power, 1) ** 2 + _TINY)).argmin(1)
-    return grid[np.arange(len(grid)), :, timing]
 
 
 def _shape(rows: np.ndarray) -> list[np.ndarray]:
