@@ -64,7 +64,7 @@ documentation: |
   A Function Probe can read label, probabilities, accuracy, windows and skipped.
 
   Input:
-      Baseband samples, centred on the signal. A modulation tag gives the truth from its sample on.
+      Baseband samples. DC is removed, and an offset of up to a quarter of the symbol rate is followed; for a signal further off, use the Signal Finder. A modulation tag gives the truth from its sample on.
       truth: a class name.
 
   Output:

@@ -74,7 +74,7 @@ def test_block_file_fits_the_schema_and_the_block(path):
 
 def test_every_block_and_method_shows_in_companion():
     assert {path.name for path in BLOCK_FILES} == {
-        f"advdefense_{name}.block.yml" for name in advdefense.__all__
+        f"advdefense_{name}.block.yml" for name in advdefense._BLOCK_MODULES
     }
     parameters = yaml.safe_load((ROOT / "grc/advdefense_perturber.block.yml").read_text())[
         "parameters"

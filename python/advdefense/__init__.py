@@ -11,6 +11,7 @@ _BLOCK_MODULES = {
     "demodulator": "blocks.modem",
     "encoder": "blocks.coding",
     "intruder_sink": "blocks.intruder_sink",
+    "signal_finder": "blocks.signal_finder",
     "modulator": "blocks.modem",
     "perturber": "blocks.perturber",
     "dac_limiter": "blocks.dac_limiter",
@@ -26,13 +27,17 @@ _BLOCK_MODULES = {
     "resilient_classifier": "blocks.resilient_classifier",
     "adversarial_channel": "blocks.adversarial_channel",
 }
-__all__ = list(_BLOCK_MODULES)
+_FUNCTION_MODULES = {
+    "classify": "intruders.finding.arrays",
+}
+_MODULES = _BLOCK_MODULES | _FUNCTION_MODULES
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _BLOCK_MODULES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_BLOCK_MODULES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

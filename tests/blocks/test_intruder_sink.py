@@ -119,7 +119,8 @@ def test_carries_on_after_a_lock_and_after_a_restart(name, live, rng):
 @pytest.mark.parametrize("live", [False, True])
 def test_uses_one_torch_thread_and_leaves_the_programs_count_alone(live):
     sink, inside, before = advdefense.intruder_sink(live=live), set(), torch.get_num_threads()
-    sink.observer = lambda *_: inside.add(torch.get_num_threads())
+    judge = sink.judge
+    sink.judge = lambda windows: inside.add(torch.get_num_threads()) or judge(windows)
     torch.set_num_threads(2)
     try:
         listen(signal("QPSK", 1280), sink)
@@ -128,3 +129,13 @@ def test_uses_one_torch_thread_and_leaves_the_programs_count_alone(live):
     finally:
         torch.set_num_threads(before)
     assert inside == {1}
+
+
+@pytest.mark.parametrize("name", ["QPSK", "8PSK", "PAM4", "GFSK"])
+@pytest.mark.parametrize("offset", [0.0, -0.004, 0.02])
+def test_removes_dc_and_follows_a_frequency_offset(name, offset, rng):
+    turn = np.exp(2j * np.pi * offset * np.arange(1 << 18))
+    samples = signal(name, 1 << 18) * turn + 0.55j + noise(rng, 1 << 18, 20)
+    sink = advdefense.intruder_sink(truth=name)
+    run_chain(play([samples.astype(np.complex64)]), sink)
+    assert sink.frequency_offset() == pytest.approx(offset, abs=0.001) and sink.accuracy() > 0.75

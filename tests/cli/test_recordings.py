@@ -57,8 +57,9 @@ def test_classify_tunes_real_audio_and_hears_its_gaps(tmp_path, rng):
     ]
     audio = (baseband * np.exp(2j * np.pi * 11_000 / 48_000 * np.arange(len(baseband)))).real
     soundfile.write(tmp_path / "a.wav", 0.2 * (audio + noise(rng, len(audio), 20).real), 48_000)
-    with pytest.raises(ValueError, match=r"real-valued.*--center-freq and --symbol-rate"):
-        call("classify", tmp_path / "a.wav")
+    (found,) = call("classify", tmp_path / "a.wav").data["signals"]
+    assert found["label"] == "BPSK"
+    assert (found["centre"], found["symbol_rate"]) == pytest.approx((11_000, 9600), abs=5)
     counts = call(
         "classify", tmp_path / "a.wav", "--center-freq", "11kHz", "--symbol-rate", "9.6k"
     ).data["counts"]
@@ -86,3 +87,23 @@ def test_classify_picks_one_signal_out_of_a_wide_capture(tmp_path, rng):
             f"--center-freq={centre}",
         ).data
         assert result["counts"][name] >= 58
+
+
+def test_classify_boxes_every_signal_of_a_wide_capture(tmp_path, rng):
+    wide = sum(
+        resample_poly(signal(name, 8000), 5, 2) * np.exp(2j * np.pi * offset * np.arange(20_000))
+        for name, offset in (("BPSK", -0.2), ("QPSK", 0.1))
+    )
+    (wide + noise(rng, len(wide), 15)).astype(np.complex64).tofile(tmp_path / "a.cf32")
+    outputs = ["-o", tmp_path / "out.sigmf-meta", "--plot", tmp_path / "out.svg"]
+    report = call("classify", tmp_path / "a.cf32", "--rate", "1M", *outputs)
+    assert {x["label"] for x in report.data["signals"]} == {"BPSK", "QPSK"}
+    boxes = {
+        note["core:label"]: (note["core:freq_lower_edge"], note["core:freq_upper_edge"])
+        for note in sigmf.fromfile(tmp_path / "out.sigmf-meta").get_annotations()
+    }
+    assert boxes["BPSK"] == pytest.approx((-228e3, -172e3), abs=3e3)
+    assert boxes["QPSK"] == pytest.approx((72e3, 128e3), abs=3e3)
+    assert "listener: QPSK" in (tmp_path / "out.svg").read_text()
+    with pytest.raises(ValueError, match="cannot draw"):
+        call("classify", tmp_path / "a.cf32", "--plot", tmp_path / "out.doc")

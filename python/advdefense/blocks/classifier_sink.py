@@ -1,7 +1,7 @@
 """What the classifying sinks share: windows, idle air, messages, scoring and skipping."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ import pmt
 from gnuradio import gr
 
 from ..bindings.native_blocks import publish_verdicts
-from ..intruders.activity import GUARD_END, has_signal
+from ..intruders.activity import has_signal
 from ..intruders.confusion import Confusion
 from ..intruders.labels import NO_SIGNAL, label_of
 from ..intruders.threads import use_one_torch_thread
@@ -37,7 +37,6 @@ class ClassifierSink(Fallible, gr.sync_block):
     """Subclasses give `judge`."""
 
     flag_names: tuple[str, ...] = ()
-    flat_band = GUARD_END  # cycles a symbol; lower it if a filter narrows the input's noise
 
     def __init__(
         self,
@@ -59,8 +58,6 @@ class ClassifierSink(Fallible, gr.sync_block):
         self._held = np.empty(0, np.complex64)
         self._held_truths = np.empty(0, np.int16)
         self._backlog: list[Future] = []
-        # Called with the offsets and label indices of each batch, for callers in this process.
-        self.observer: Callable[[np.ndarray, np.ndarray], None] | None = None
         self.set_truth(truth)
         self.reset()
 
@@ -170,7 +167,7 @@ class ClassifierSink(Fallible, gr.sync_block):
         if not finite.all():
             offset = batch.offsets[finite.argmin()]
             raise ValueError(f"the window at sample {offset} holds a value that is not finite")
-        active = has_signal(batch.windows, self._sps, self.flat_band)
+        active = has_signal(batch.windows, self._sps)
         probabilities = np.zeros((len(active), len(self.classes)), np.float32)
         flags = {name: np.zeros(len(active), bool) for name in self.flag_names}
         if active.any():
@@ -184,7 +181,5 @@ class ClassifierSink(Fallible, gr.sync_block):
             self._counts += np.bincount(labels, minlength=len(self.labels))
             self._confusion.add(batch.truths[known], labels[known])
             self._probabilities = probabilities.sum(0) / max(1, active.sum())
-        if self.observer:
-            self.observer(batch.offsets, labels)
         block = self.to_basic_block()
         publish_verdicts(block, "verdict", self.labels, labels, probabilities, batch.offsets, flags)

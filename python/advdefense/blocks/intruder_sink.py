@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..intruders.finding.following import Follower
 from ..intruders.model_files import load_classifier
 from .classifier_sink import ClassifierSink, Judgement
 
@@ -12,6 +13,7 @@ from .classifier_sink import ClassifierSink, Judgement
 class intruder_sink(ClassifierSink):
     """Names the modulation of each window of a stream, at any level.
 
+    It removes DC, and follows a frequency offset of up to a quarter of the symbol rate.
     It publishes `label`, `probabilities` and `offset` on the port "verdict".
 
     Parameters:
@@ -40,7 +42,11 @@ class intruder_sink(ClassifierSink):
                 f"the model {classifier.name} expects {card.sps} samples per symbol, not {sps}"
             )
         super().__init__("intruder_sink", card.classes, card.window, card.sps, truth, live)
-        self.classifier = classifier
+        self.classifier, self._follower = classifier, Follower(card.sps)
+
+    def frequency_offset(self) -> float:
+        """The offset that it is taking out, in cycles a sample."""
+        return self._follower.offset
 
     def judge(self, windows: np.ndarray) -> Judgement:
-        return self.classifier.probabilities(windows), {}
+        return self.classifier.probabilities(self._follower.correct(windows)), {}

@@ -48,4 +48,3 @@ class Tuner(Chain):
             filter.pfb_arb_resampler_ccf(output_rate / middle_rate, taps, _RESAMPLER_PHASES)
         )
         super().__init__("tuner", *stages)
-        self.flat_band = 0.8 * edge / symbol_rate  # cycles a symbol that pass unchanged

@@ -1,20 +1,21 @@
-"""Play the intruder: name the modulation of a recording, or of what a radio hears."""
+"""Play the intruder: find the signals in a recording, or on a radio, and name their modulations."""
 
 import argparse
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import options
 from .report import Report
 from .status import StatusLine, counted
 
 if TYPE_CHECKING:
+    from ..blocks.signal_finder import signal_finder
     from ..flowgraphs.endpoints import Endpoint
-    from ..recordings.metadata import Annotation
-    from ..recordings.recording import Recording
-    from ..recordings.writing import Writer
+    from ..intruders.finding.results import Classification
+
+_LIVE_BLOCK = 1 << 18  # samples: a quarter of a second at 1 MS/s
+_MOST_ROWS = 12
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_model(parser, "a classifier's file, or a shipped one's name (default: field)")
     parser.add_argument(
-        "--sps", type=options.count, help="samples per symbol (default: the model's)"
+        "--sps", type=options.positive, help="the input's samples per symbol (default: estimated)"
     )
     options.add_format(parser)
     parser.add_argument(
@@ -31,15 +32,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--centre-freq",
         "--center-frequency",
         type=options.quantity,
-        help="of the signal, in Hz: its offset within the input, or its radio frequency",
+        help="listen only here, in Hz: an offset within the input, or a radio frequency",
     )
-    parser.add_argument("--symbol-rate", type=options.positive, help="resample to suit the model")
+    parser.add_argument("--symbol-rate", type=options.positive, help="(default: estimated)")
     parser.add_argument("--duration", type=options.positive, help="seconds to listen to a radio")
     parser.add_argument(
         "-o",
         "--output",
         type=options.path,
-        help="save what was classified; SigMF gets the verdicts too",
+        help="save the samples; SigMF gets a named box for each signal",
+    )
+    parser.add_argument(
+        "--plot",
+        type=options.path,
+        metavar="FILE",
+        help="draw the spectrogram, the signals and their constellations",
     )
     options.add_radio(parser)
 
@@ -47,109 +54,110 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     from gnuradio import gr
 
-    from ..blocks.intruder_sink import intruder_sink
     from ..blocks.recording_io import RecordingSink
+    from ..evaluation.signal_picture import check_picture_path, draw_signals
     from ..files import check_distinct
+    from ..flowgraphs.annotating import annotated_copy
     from ..flowgraphs.endpoints import open_source
-    from ..flowgraphs.radios import is_radio
     from ..flowgraphs.running import run_checked
-    from ..recordings.verdicts import VerdictRuns
-    from ..recordings.writing import output_files, write_recording
+    from ..intruders.finding.arrays import check_heard
+    from ..intruders.finding.waterfall import Waterfall
+    from ..recordings.writing import Writer, output_files
 
-    live = is_radio(arguments.input)
-    sink = intruder_sink(arguments.model, classes=arguments.classes, sps=arguments.sps, live=live)
-    flowgraph, status = gr.top_block(), StatusLine()
+    flowgraph, status, waterfall = gr.top_block(), StatusLine(), Waterfall()
+    saved = output_files(arguments.output) if arguments.output else []
+    if arguments.plot:
+        check_picture_path(arguments.plot)
+    check_distinct([arguments.model], [*saved, *filter(None, [arguments.plot])])
     with ExitStack() as stack:
         settings = options.radio_settings(arguments)
         source = stack.enter_context(
             open_source(flowgraph, arguments.input, settings, arguments.format)
         )
-        source, tuning, offset, rate = _tuning(arguments, source, sink.classifier.card.sps)
-        frequency = source.frequency and source.frequency + offset
-        sink.flat_band = min(block.flat_band for block in (sink, *tuning))
-        stages = [source.block, *tuning]
-        flowgraph.connect(*stages, sink)
-        verdicts: list[Annotation] = []
+        source.protect_from(arguments.output, arguments.plot)
+        finder = _finder(arguments, source)
+        search, stages = finder.search, [source.block, finder]
+        flowgraph.connect(*stages)
         if arguments.output:
-            source.protect_from(arguments.output)
-            check_distinct([arguments.model], output_files(arguments.output))
-            writer = stack.enter_context(write_recording(arguments.output, rate, frequency))
-            runs = VerdictRuns(sink.labels, sink.window, verdicts)
-            sink.observer = runs.add
-            stages.append(RecordingSink(writer))
-            flowgraph.connect(*stages[-2:])
+            copy = annotated_copy(flowgraph, source, search, arguments.output)
+            stages += stack.enter_context(copy)
+        if arguments.plot:
+            stages.append(RecordingSink(Writer(waterfall.push)))
+            flowgraph.connect(source.block, stages[-1])
         deadline = time.monotonic() + (arguments.duration or float("inf"))
 
         def on_tick() -> bool:
-            overflows = counted(source.faults(), "overflows")
-            status.show(f"{sink.label()}, {sink.windows()} windows, {overflows}")
-            return live and time.monotonic() > deadline
+            so_far, overflows = search.result(), counted(source.faults(), "overflows")
+            status.show(f"{so_far.label}, {so_far.signal_count} signals, {overflows}")
+            return source.is_live and time.monotonic() > deadline
 
-        with suppress(*[KeyboardInterrupt] * live), status:
-            run_checked(flowgraph, *stages, sink, on_tick=on_tick)
-        if not sink.windows():
-            raise ValueError(
-                f"{arguments.input} is shorter than one window of {sink.window} samples"
+        with suppress(*[KeyboardInterrupt] * source.is_live), status:
+            run_checked(flowgraph, *stages, on_tick=on_tick)
+        check_heard(search, arguments.input)
+        result = search.result()
+        if arguments.plot:
+            draw_signals(
+                result, waterfall.densities(), search.samples, search.hints, arguments.plot
             )
-        if arguments.output:
-            runs.close()
-            if source.recording:
-                tuned = (offset, rate, stages[-1].samples) if tuning and rate else None
-                _carry_metadata(source.recording, writer, tuned)
-            writer.annotations += verdicts
 
-    counts = sink.counts()
-    lines = [f"{sink.label()}, by the model {sink.classifier.name} over {sink.windows()} windows"]
-    for label in sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True):
-        lines.append(f"  {label:<10}{counts[label]:>9}{counts[label] / sink.windows():>8.1%}")
-    if live:
-        lines.append(f"{sink.skipped()} windows skipped, {counted(source.faults(), 'overflows')}")
-    data = {"label": sink.label(), "windows": sink.windows(), "counts": counts}
-    return Report(
-        "\n".join(lines), data | {"skipped": sink.skipped(), "overflows": source.faults()}
-    )
+    skipped = finder.skipped() // search.model.card.window
+    lines = _describe(result, search.model.name, source.rate)
+    if source.is_live:
+        lines.append(f"{skipped} windows skipped, {counted(source.faults(), 'overflows')}")
+    extras = {"sample_rate": source.rate, "skipped": skipped, "overflows": source.faults()}
+    return Report("\n".join(lines), result.as_dict() | extras)
 
 
-def _tuning(
-    arguments: argparse.Namespace, source: "Endpoint", sps: int
-) -> tuple["Endpoint", list[Any], float, float | None]:
-    """The source to read, the blocks that bring its signal to the model's sampling, the Hz by
-    which they shift it down, and their output's rate.
-    """
-    from ..blocks.recording_io import ChunkSource
-    from ..blocks.tuner import Tuner
-    from ..recordings.tuning import centred_on
+def _finder(arguments: argparse.Namespace, source: "Endpoint") -> "signal_finder":
+    from ..blocks.signal_finder import signal_finder
+    from ..intruders.finding.search import BLOCK
 
     recording, centre = source.recording, arguments.center_freq
     if centre is None and recording and arguments.freq:
         centre = arguments.freq  # a recording cannot be tuned any other way
-    if recording and (centre is None or not arguments.symbol_rate):
-        recording.require_iq("; give its signal's --center-freq and --symbol-rate")
-    if centre is None and not arguments.symbol_rate:
-        return source, [], 0.0, source.rate
-    if not (rate := source.rate):
+    if (centre or arguments.symbol_rate) and not source.rate:
         raise ValueError(f"{arguments.input} does not state its sample rate; give --rate")
-    offset, symbol_rate = centre or 0.0, arguments.symbol_rate or rate / sps
-    if abs(offset) > rate / 2:  # so it is a radio frequency
-        if recording and len({capture.frequency for capture in recording.captures}) > 1:
-            recording = centred_on(recording, offset, symbol_rate)
-            block = ChunkSource("recording_source", recording.chunks())
-            source = replace(source, block=block, frequency=offset, recording=recording)
-        offset -= source.frequency or 0.0
-    tuner = Tuner(rate, offset, symbol_rate, sps, bool(recording and recording.is_real))
-    return source, [tuner], offset, sps * symbol_rate
+    finder = signal_finder(
+        arguments.model,
+        classes=arguments.classes,
+        sample_rate=source.rate,
+        center_freq=centre,
+        symbol_rate=arguments.symbol_rate,
+        sps=arguments.sps,
+        frequency=source.frequency,
+        is_real=bool(recording and recording.is_real),
+        block=_LIVE_BLOCK if source.is_live else BLOCK,
+        live=source.is_live,
+    )
+    if recording:
+        finder.expect_retunes((each.start, each.frequency) for each in recording.captures)
+    return finder
 
 
-def _carry_metadata(
-    recording: "Recording", writer: "Writer", tuned: tuple[float, float, int] | None
-) -> None:
-    """`tuned` is the output's shift, rate and length. Verdicts of an earlier run are left out."""
-    from ..recordings.metadata import MODEL_LABELLED
-    from ..recordings.tuning import tuned_metadata
+def _describe(result: "Classification", model: str, rate: float | None) -> list[str]:
+    from tabulate import tabulate
 
-    notes = tuple(note for note in recording.annotations if note.fields != MODEL_LABELLED)
-    recording = replace(recording, annotations=notes)
-    writer.carry(recording)
-    if tuned:
-        writer.captures, writer.annotations = tuned_metadata(recording, *tuned)
-        writer.fields.pop("core:offset", None)  # it counts samples at the old rate
+    lines = [f"{result.label}, by the model {model} over {result.windows} windows"]
+    if not result.signals:
+        return lines
+    lines.append(f"The synchronising listener says {result.listener}")
+    scale, digits = (rate, ",.0f") if rate else (1, ".5f")
+    rows = [
+        [
+            signal.label + (f" ({signal.reason})" if signal.reason else ""),
+            signal.listener,
+            *(f"{x / scale:.4f}" if rate else x for x in (signal.start, signal.samples)),
+            format(signal.centre if signal.frequency is None else signal.frequency, digits),
+            format(signal.bandwidth, digits),
+            format(signal.symbol_rate, digits) if signal.symbol_rate else "",
+            f"{signal.snr_db:.1f}",
+        ]
+        for signal in result.signals[:_MOST_ROWS]
+    ]
+    headers = ["model", "listener", "start", "length", "centre", "bandwidth", "symbol rate"]
+    align = ["left"] * 2 + ["right"] * 6
+    lines += ["", tabulate(rows, [*headers, "SNR, dB"], disable_numparse=True, colalign=align)]
+    if result.signal_count > len(rows):
+        lines.append(f"and {result.signal_count - len(rows)} weaker signals")
+    units = "seconds and Hz" if rate else "samples and cycles a sample; --rate gives seconds and Hz"
+    return [*lines, f"Units are {units}."]

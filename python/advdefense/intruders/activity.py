@@ -7,14 +7,14 @@ from scipy.special import fdtri
 # In cycles a symbol.
 _BAND_EDGE = 0.65  # holds most of the power of all eight modulations
 _GUARD_START = 0.8
-GUARD_END = 2.6  # further out, a radio's own filters bend the noise floor
+_GUARD_END = 2.6  # further out, a radio's own filters bend the noise floor
 _FALSE_ALARMS = 2e-5  # for each window of white noise; signals pass from about -3 dB
 
 
-def has_signal(windows: np.ndarray, sps: int, guard_end: float = GUARD_END) -> np.ndarray:
+def has_signal(windows: np.ndarray, sps: int) -> np.ndarray:
     """Whether each complex row holds a signal near the centre frequency.
 
-    The noise floor is read beside the signal, up to `guard_end`, so it must be flat that far.
+    The noise floor is read beside the signal, and must be flat out to 2.6 cycles a symbol.
     """
     peak = np.abs(windows.view(np.float32)).max(1, keepdims=True)
     spectrum = scipy.fft.fft(windows / np.maximum(peak, np.float32(1e-37)))
@@ -22,7 +22,7 @@ def has_signal(windows: np.ndarray, sps: int, guard_end: float = GUARD_END) -> n
     frequency = np.abs(np.fft.fftfreq(windows.shape[1], 1 / sps))
     # Bin 0 is left out: a radio's DC offset is not a signal.
     inside = power[:, (frequency > 0) & (frequency <= _BAND_EDGE)]
-    outside = power[:, (frequency > _GUARD_START) & (frequency <= guard_end)]
+    outside = power[:, (frequency > _GUARD_START) & (frequency <= _GUARD_END)]
     density = inside.mean(1)
     varies = density > 1e-10 * power[:, 0]
     if outside.shape[1] < 4:  # the signal fills the band, so only silence can be told from it

@@ -1,0 +1,110 @@
+"""Spectral lines, by which a modulated signal differs from noise, and the rates that they give."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
+
+from .spectrum import TINY, Spectrum, between, power_of
+
+# A line's strength is its power over the mean power beside it. For noise that is exponential,
+# so among 100,000 bins one passes 21 once in 10,000 tries; the rest allows for the floor's error.
+CERTAIN = 28.0
+_WORTH_TRYING = 6.0
+_FLOOR_BINS = 192
+
+
+@dataclass(frozen=True)
+class Line:
+    frequency: float
+    strength: float
+
+
+def strongest_lines(series: np.ndarray, low: float, high: float, count: int = 1) -> list[Line]:
+    """Up to `count` lines of `series` from `low` to `high`, strongest first."""
+    size = scipy.fft.next_fast_len(2 * len(series))
+    first, last = int(low * size), int(high * size)
+    if last - first < 3:
+        return []
+    power = power_of(scipy.fft.fft(series, size))
+    power = power.take(np.arange(first - _FLOOR_BINS, last + _FLOOR_BINS), mode="wrap") + TINY
+    # The mean logarithm, which a line barely moves, lies Euler's constant under that of the mean.
+    floor = np.exp(uniform_filter1d(np.log(power), _FLOOR_BINS) + np.euler_gamma)
+    strength = (power / floor)[_FLOOR_BINS:-_FLOOR_BINS]
+    peaks = find_peaks(strength, distance=8)[0]
+    lines = []
+    for peak in peaks[np.argsort(-strength[peaks])[:count]]:
+        before, at, after = np.sqrt(power[peak + _FLOOR_BINS - 1 :][:3].astype(float))
+        shift = np.clip((after - before) / (2 * (2 * at - before - after) + TINY), -0.5, 0.5)
+        lines.append(Line(float(first + peak + shift) / size, float(strength[peak])))
+    return lines
+
+
+def keying_rates(spectrum: Spectrum, width: float, reach: float) -> dict[str, list[Line]]:
+    """Likely symbol rates of a centred signal, by the kind of modulation that they would suit.
+
+    Parameters:
+        spectrum: Of the signal.
+        width: Of its core.
+        reach: From its centre to the end of its skirts.
+    """
+    core, rate = spectrum.tune(0, 4 * width, between(-0.8 * width, 0.8 * width))
+    low, high = 0.5 * width / rate, 1.35 * width / rate
+    # The envelope's line comes from the band's edges, which a difference lifts.
+    linear = [
+        line
+        for series in (power_of(core), power_of(np.diff(core)))
+        for line in strongest_lines(series - series.mean(), low, high, 2)
+    ]
+    # A drifting carrier smears the square's lines, but less so in a short part.
+    square = core * core
+    pairs = _pair_spacing(square, 2.8 * low, 2 * high)
+    if len(square) > 4096 and not (pairs and pairs[0].strength > 10 * CERTAIN):
+        pairs += _pair_spacing(square[len(square) // 2 - 512 :][:1024], 2.8 * low, 2 * high)
+    rates = {"linear": _scaled(linear, rate), "offset": _scaled(pairs, rate / 2)}
+
+    wide, rate = spectrum.tune(0, 6 * reach, between(-1.1 * reach, 1.1 * reach))
+    low, high = max(width / 24 / rate, 12 / len(wide)), 2.4 * reach / rate
+    swing = np.angle(wide[1:] * wide[:-1].conj())
+    swing = np.clip(swing - swing.mean(), -2 * np.pi * reach / rate, 2 * np.pi * reach / rate)
+    smooth = uniform_filter1d(swing, 3)
+    fsk = [
+        line
+        for series in (smooth**2, np.abs(smooth[2:] - smooth[:-2]), power_of(wide))
+        for line in strongest_lines(series - series.mean(), low, high, 3)
+    ]
+    # An index of 1/2 gives the square two lines, a symbol rate apart.
+    rates["fsk"] = _scaled(fsk + _pair_spacing(wide * wide, low, high), rate)
+    return rates
+
+
+def _pair_spacing(square: np.ndarray, low: float, high: float) -> list[Line]:
+    """The distance between a line on each side of zero, with the strength of the weaker."""
+    pair = strongest_lines(square, -0.6 * high, -0.4 * low)
+    pair += strongest_lines(square, 0.4 * low, 0.6 * high)
+    if len(pair) < 2:
+        return []
+    spacing = pair[1].frequency - pair[0].frequency
+    is_balanced = abs(pair[0].frequency + pair[1].frequency) < spacing / 3
+    return [Line(spacing, min(line.strength for line in pair))] * is_balanced
+
+
+def _scaled(lines: list[Line], rate: float) -> list[Line]:
+    """The distinct lines that are worth trying, strongest first, at `rate` times the frequency."""
+    kept: list[Line] = []
+    for line in sorted(lines, key=lambda line: -line.strength):
+        frequency = line.frequency * rate
+        is_new = all(abs(frequency / other.frequency - 1) > 0.003 for other in kept)
+        if line.strength > _WORTH_TRYING and is_new:
+            kept.append(Line(frequency, line.strength))
+    return kept
+
+
+def repeats(samples: np.ndarray, width: float) -> bool:
+    """Whether the signal echoes itself long after its band would forget, as OFDM's prefix does."""
+    size = scipy.fft.next_fast_len(2 * len(samples))
+    echo = power_of(scipy.fft.ifft(power_of(scipy.fft.fft(samples, size))))
+    echo = echo[round(24 / width) : len(samples) // 4]
+    return len(echo) > 64 / width and echo.max() > CERTAIN * np.median(echo) / np.log(2)

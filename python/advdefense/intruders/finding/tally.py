@@ -1,0 +1,80 @@
+"""Sums up the signals of a stream of any length in bounded memory."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from ..card import Card
+from ..labels import NO_SIGNAL, UNKNOWN, label_of
+from .examination import TONE, Evidence
+from .results import Classification, Signal
+
+MOST_SIGNALS = 1000
+MOST_PICTURES = 8
+
+
+class Tally:
+    """Keeps the totals of all signals, and the strongest of them in full.
+
+    Parameters:
+        card: The model's.
+    """
+
+    def __init__(self, card: Card) -> None:
+        self._card, self._classes = card, tuple(map(label_of, card.classes))
+        self._counts = dict.fromkeys((*self._classes, UNKNOWN), 0)
+        self._labels: dict[str, float] = defaultdict(float)  # energy
+        self._heard: dict[tuple[str, str], float] = defaultdict(float)  # by label and listener
+        self._pooled: dict[str, tuple[np.ndarray, int]] = {}  # log probabilities, and windows
+        self._kept: list[tuple[float, Signal]] = []
+        self._count = 0
+
+    def copy(self) -> "Tally":
+        twin = Tally(self._card)
+        vars(twin).update(
+            {name: getattr(x, "copy", lambda x=x: x)() for name, x in vars(self).items()}
+        )
+        return twin
+
+    def add(self, signal: Signal, evidence: Evidence) -> None:
+        self._count += 1
+        # A spur is the answer only if there is nothing else.
+        energy = evidence.energy * (1e-12 if evidence.flaw == TONE else 1)
+        self._labels[signal.label] += energy
+        self._heard[signal.label, signal.listener] += energy
+        if evidence.log_probabilities is not None:
+            total, windows = self._pooled.get(signal.label, (np.zeros(len(self._classes)), 0))
+            windows += evidence.votes.total()
+            self._pooled[signal.label] = total + evidence.log_probabilities, windows
+        if signal.label == UNKNOWN:
+            symbols = (evidence.stop - evidence.start) * evidence.width  # or as good as
+            length = max(1, round(symbols * self._card.sps / self._card.window))
+            self._counts[UNKNOWN] += evidence.votes.total() or length
+        else:
+            for index, votes in evidence.votes.items():
+                self._counts[self._classes[index]] += votes
+        self._kept.append((energy, signal))
+        self._kept.sort(key=lambda entry: -entry[0])
+        del self._kept[MOST_SIGNALS:]
+        for index, (energy, weaker) in enumerate(self._kept[MOST_PICTURES:], MOST_PICTURES):
+            if len(weaker.symbols):
+                self._kept[index] = energy, replace(weaker, symbols=np.empty(0, np.complex64))
+
+    def strongest(self) -> Signal | None:
+        return self._kept[0][1] if self._kept else None
+
+    def result(self, idle_windows: int) -> Classification:
+        label = max(self._labels, key=self._labels.__getitem__, default=NO_SIGNAL)
+        heard = {listener: x for (owner, listener), x in self._heard.items() if owner == label}
+        total, windows = self._pooled.get(label, (np.zeros(len(self._classes)), 0))
+        return Classification(
+            label,
+            max(heard, key=heard.__getitem__, default=NO_SIGNAL),
+            softmax(total / windows) if windows else total,
+            self._classes,
+            [signal for _, signal in self._kept],
+            self._count,
+            self._counts | {NO_SIGNAL: idle_windows},
+        )
