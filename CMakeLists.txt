@@ -12,12 +12,21 @@ set(ADVDEFENSE_MODULE_DIR "${PROJECT_BINARY_DIR}/modules"
 
 include(cmake/GnuradioPython.cmake)
 
+find_package(hwy 1.0 REQUIRED)
+
 file(GLOB sources CONFIGURE_DEPENDS lib/*.cc)
-add_library(gnuradio-advdefense STATIC ${sources})
-target_include_directories(gnuradio-advdefense PUBLIC include)
-target_link_libraries(gnuradio-advdefense PUBLIC gnuradio::gnuradio-runtime)
+add_library(gnuradio-advdefense SHARED ${sources})
+target_include_directories(gnuradio-advdefense PRIVATE lib
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(gnuradio-advdefense
+  PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft PRIVATE hwy::hwy)
+# SVE's vectors have no fixed size, which the kernels' arrays of them need. Such CPUs run NEON.
+target_compile_definitions(gnuradio-advdefense PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_compile_features(gnuradio-advdefense PUBLIC cxx_std_17)
 target_compile_options(gnuradio-advdefense PRIVATE -Wall -Wextra -fno-math-errno
-  $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+  -fno-semantic-interposition $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+set_target_properties(gnuradio-advdefense PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Install.cmake)
 
@@ -29,6 +38,7 @@ foreach(binding IN LISTS bindings)
   target_link_libraries(${name} PRIVATE gnuradio-advdefense)
   target_compile_definitions(${name} PRIVATE ${GNURADIO_PYBIND11_DEFINITIONS})
   set_target_properties(${name} PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY "${ADVDEFENSE_MODULE_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
+    LIBRARY_OUTPUT_DIRECTORY "${ADVDEFENSE_MODULE_DIR}" INSTALL_RPATH_USE_LINK_PATH ON
+    INSTALL_RPATH "$ORIGIN/${library_from_bindings}")
   install(TARGETS ${name} DESTINATION "${GR_PYTHON_DIR}/gnuradio/advdefense/bindings")
 endforeach()

@@ -23,7 +23,10 @@ dependencies:
   - cxx-compiler
   - gmp
   - libboost-devel
+  - libhwy
+  - libzip
   - make
+  - pkg-config
   - pybind11=3.0
   - scikit-build-core
   - pip

@@ -11,7 +11,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 set(ENABLE_PYTHON OFF CACHE BOOL "GNU Radio's own search for Python clashes with FindPython")
-find_package(Gnuradio 3.10 REQUIRED)
+find_package(Gnuradio 3.10 REQUIRED COMPONENTS fft)
 
 # pybind11 modules share types only if their internals keys match. A mismatch would show at
 # import as "unknown base type".

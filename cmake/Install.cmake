@@ -3,6 +3,7 @@
 if(SKBUILD)
   set(GR_PYTHON_DIR .)
   set(data_dir "${SKBUILD_DATA_DIR}/share")
+  install(TARGETS gnuradio-advdefense DESTINATION gnuradio/advdefense/bindings)
 else()
   if(NOT GR_PYTHON_DIR)
     # A folder under the prefix that this Python searches, or else the standard one.
@@ -18,7 +19,22 @@ print((searched + ["lib/python%d.%d/site-packages" % sys.version_info[:2]])[0])
   configure_file(apps/advdefense.in apps/advdefense @ONLY)
   install(PROGRAMS "${PROJECT_BINARY_DIR}/apps/advdefense" DESTINATION bin)
   install(DIRECTORY include/gnuradio DESTINATION include)
-  install(TARGETS gnuradio-advdefense DESTINATION lib)
+
+  # For C++ flowgraphs. Until 1.0 each minor release may change the library's interface.
+  include(CMakePackageConfigHelpers)
+  set(config_dir lib/cmake/gnuradio-advdefense)
+  set_target_properties(gnuradio-advdefense PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  install(TARGETS gnuradio-advdefense EXPORT targets DESTINATION lib)
+  install(EXPORT targets NAMESPACE gnuradio:: FILE gnuradio-advdefenseTargets.cmake
+    DESTINATION ${config_dir})
+  write_basic_package_version_file(gnuradio-advdefenseConfigVersion.cmake
+    COMPATIBILITY SameMinorVersion)
+  install(FILES cmake/gnuradio-advdefenseConfig.cmake
+    "${PROJECT_BINARY_DIR}/gnuradio-advdefenseConfigVersion.cmake" DESTINATION ${config_dir})
+  get_filename_component(bindings_dir "${GR_PYTHON_DIR}/gnuradio/advdefense/bindings" ABSOLUTE
+    BASE_DIR "${CMAKE_INSTALL_PREFIX}")
+  file(RELATIVE_PATH library_from_bindings "${bindings_dir}" "${CMAKE_INSTALL_PREFIX}/lib")
 endif()
 
 # Never gnuradio/__init__.py: that file is GNU Radio's.

@@ -21,7 +21,7 @@ float power_of(std::complex<float> z) { return z.real() * z.real() + z.imag() * 
 
 generator_burst::generator_burst(std::shared_ptr<const generator_design> design, float strength)
     : d_design(std::move(design)), d_strength(strength), d_sps(d_design->sps), d_hop(LANES * d_sps),
-      d_pulse_length(d_design->pulses.size() / (4 * d_design->pulse_phases)),
+      d_pulse_length(d_design->pulses.size() / (2 * d_design->pulse_phases)),
       d_margin(d_pulse_length / 2 + 2 * d_sps), d_origin(-2 * d_margin), d_filtered_end(-d_margin)
 {
     d_input.resize(at(0));
@@ -195,14 +195,18 @@ void generator_burst::perturb_symbols()
     const int64_t ticks = std::llround(d_next_symbol * design.pulse_phases);
     const int phase = (ticks % design.pulse_phases + design.pulse_phases) % design.pulse_phases;
     const int64_t first = (ticks - phase) / design.pulse_phases - d_pulse_length / 2;
-    const float* pulses = &design.pulses[phase * 4 * d_pulse_length];
+    const float* pulses = &design.pulses[phase * 2 * d_pulse_length];
+    sample weights[2][LANES] = {};
     for (int lane = 0; lane < LANES && d_next_symbol + (lane - 1) * d_sps < d_received; lane++) {
         const auto weight = [&](int row) {
             return frame[lane] * sample(input[row * LANES + lane], input[(row + 1) * LANES + lane]);
         };
-        kernels::add_pulses(pulses, pulses + 2 * d_pulse_length, d_pulse_length, weight(0),
-                            weight(2), &d_added[at(first + lane * d_sps)]);
+        for (int pulse = 0; pulse < 2; pulse++)
+            weights[pulse][lane] = weight(2 * pulse);
     }
+    for (int pulse = 0; pulse < 2; pulse++)
+        kernels::interpolate(weights[pulse], LANES, pulses + pulse * d_pulse_length, d_pulse_length,
+                             d_sps, &d_added[at(first)]);
 }
 
 // Where the signal fades in or out, so does the perturbation; an abrupt edge would splatter.

@@ -1,81 +1,267 @@
 #include <gnuradio/advdefense/kernels.h>
 
-#if defined(__x86_64__) && defined(__linux__) && !defined(__clang__)
-#define MULTIVERSION __attribute__((target_clones("avx512f", "arch=haswell", "default")))
-#else
-#define MULTIVERSION
-#endif
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <vector>
 
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels.cc"
+#include <hwy/foreach_target.h> // includes this file again for each instruction set
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gr::advdefense::kernels::HWY_NAMESPACE
+{
+namespace hn = hwy::HWY_NAMESPACE;
+
+using floats = hn::CappedTag<float, 16>;
+using vector = hn::Vec<floats>;
+constexpr floats d;
+constexpr int WIDTH = hn::MaxLanes(d);
+// Two multiply-add units with a latency of four cycles need eight independent sums. More would
+// not fit the sixteen registers of SSE and AVX2 beside their operands.
+constexpr int SUMS = 8;
+
+const float* parts(const sample* samples) { return reinterpret_cast<const float*>(samples); }
+float* parts(sample* samples) { return reinterpret_cast<float*>(samples); }
+
+void dense(const float* input, const float* matrix, const float* bias, int inputs, int outputs,
+           bool relu, float* output)
+{
+    constexpr int ACROSS = std::min(4, LANES / WIDTH), DOWN = SUMS / ACROSS;
+    const vector floor = hn::Set(d, relu ? 0 : -std::numeric_limits<float>::infinity());
+    for (int lane = 0; lane < LANES; lane += ACROSS * WIDTH) {
+        for (int first = 0; first < outputs; first += DOWN) {
+            vector sums[DOWN][ACROSS];
+            for (int o = 0; o < DOWN; o++)
+                for (int v = 0; v < ACROSS; v++)
+                    sums[o][v] = hn::Set(d, bias[first + o]);
+            const float *row = input + lane, *weights = matrix + first;
+            for (int i = 0; i < inputs; i++, row += LANES, weights += outputs)
+                for (int v = 0; v < ACROSS; v++) {
+                    const vector values = hn::LoadU(d, row + v * WIDTH);
+                    for (int o = 0; o < DOWN; o++)
+                        sums[o][v] = hn::MulAdd(values, hn::Set(d, weights[o]), sums[o][v]);
+                }
+            for (int o = 0; o < DOWN; o++)
+                for (int v = 0; v < ACROSS; v++)
+                    hn::StoreU(hn::Max(floor, sums[o][v]), d,
+                               output + (first + o) * LANES + lane + v * WIDTH);
+        }
+    }
+}
+
+// As many groups of VECTORS vectors as fit from `n` to `end`, which count floats. Returns the rest.
+template <int VECTORS, class D>
+int correlate_groups(D tag, const float* input, const float* taps, int length, int n, int end,
+                     float* output)
+{
+    constexpr int width = hn::MaxLanes(D());
+    for (; n + VECTORS * width <= end; n += VECTORS * width) {
+        hn::Vec<D> sums[VECTORS];
+        for (int v = 0; v < VECTORS; v++)
+            sums[v] = hn::LoadU(tag, output + n + v * width);
+        const float* values = input + n;
+        for (int k = 0; k < length; k++, values += 2) {
+            const auto tap = hn::Set(tag, taps[k]);
+            for (int v = 0; v < VECTORS; v++)
+                sums[v] = hn::MulAdd(hn::LoadU(tag, values + v * width), tap, sums[v]);
+        }
+        for (int v = 0; v < VECTORS; v++)
+            hn::StoreU(sums[v], tag, output + n + v * width);
+    }
+    return n;
+}
+
+void correlate(const sample* input, const float* taps, int length, int count, sample* output)
+{
+    const float* in = parts(input);
+    float* out = parts(output);
+    int n = correlate_groups<SUMS>(d, in, taps, length, 0, 2 * count, out);
+    n = correlate_groups<2>(d, in, taps, length, n, 2 * count, out);
+    correlate_groups<1>(hn::CappedTag<float, 2>(), in, taps, length, n, 2 * count, out);
+}
+
+// Each group of outputs gathers from the pulses that reach it, so that it is stored only once.
+void interpolate(const sample* weights, int count, const float* pulse, int length, int step,
+                 sample* output)
+{
+    constexpr int VECTORS = WIDTH == 16 ? 2 : SUMS / 2, GROUP = VECTORS * WIDTH;
+    thread_local std::vector<float> padded;
+    padded.assign(length + 2 * GROUP, 0);
+    std::copy_n(pulse, length, padded.begin() + GROUP);
+    const float* taps = padded.data() + GROUP;
+
+    const int total = count ? (count - 1) * step + length : 0;
+    for (int n = 0; n < total; n += GROUP) {
+        sample last_group[GROUP];
+        const bool is_whole = n + GROUP <= total;
+        if (!is_whole)
+            std::copy(output + n, output + total, last_group);
+        float* target = parts(is_whole ? output + n : last_group);
+
+        vector real[VECTORS], imag[VECTORS];
+        for (int v = 0; v < VECTORS; v++)
+            hn::LoadInterleaved2(d, target + 2 * v * WIDTH, real[v], imag[v]);
+        const int end = std::min(count, (n + GROUP - 1) / step + 1);
+        for (int s = std::max(0, n - length + step) / step; s < end; s++) {
+            const vector re = hn::Set(d, weights[s].real()), im = hn::Set(d, weights[s].imag());
+            for (int v = 0; v < VECTORS; v++) {
+                const vector values = hn::LoadU(d, taps + (n - s * step) + v * WIDTH);
+                real[v] = hn::MulAdd(values, re, real[v]);
+                imag[v] = hn::MulAdd(values, im, imag[v]);
+            }
+        }
+        for (int v = 0; v < VECTORS; v++)
+            hn::StoreInterleaved2(real[v], imag[v], d, target + 2 * v * WIDTH);
+        if (!is_whole)
+            std::copy_n(last_group, total - n, output + n);
+    }
+}
+
+// Calls visit(first, count, real, imag) for each vector of samples. The last is filled with zeros.
+template <class Visit>
+HWY_INLINE void for_each_vector(const sample* samples, int count, Visit visit)
+{
+    vector real, imag;
+    int n = 0;
+    for (; n + WIDTH <= count; n += WIDTH) {
+        hn::LoadInterleaved2(d, parts(samples + n), real, imag);
+        visit(n, WIDTH, real, imag);
+    }
+    if (n < count) {
+        sample rest[WIDTH];
+        std::copy(samples + n, samples + count, rest);
+        hn::LoadInterleaved2(d, parts(rest), real, imag);
+        visit(n, count - n, real, imag);
+    }
+}
+
+// Compared as integers, magnitudes keep their order, and NaN lies above infinity.
+float peak(const sample* samples, int count)
+{
+    const hn::RebindToSigned<floats> integers;
+    auto largest = hn::Zero(integers);
+    for_each_vector(samples, count, [&](int, int, vector real, vector imag) HWY_ATTR {
+        largest = hn::Max(largest, hn::Max(hn::BitCast(integers, hn::Abs(real)),
+                                           hn::BitCast(integers, hn::Abs(imag))));
+    });
+    return hn::GetLane(hn::BitCast(d, hn::MaxOfLanes(integers, largest)));
+}
+
+// Scaled first, since 32-bit ARM has no vectors of doubles.
+double energy(const sample* samples, int count)
+{
+    const float scale = 1 / std::clamp(peak(samples, count), 1e-37f, 1e37f);
+    const vector scales = hn::Set(d, scale);
+    vector sums = hn::Zero(d);
+    for_each_vector(samples, count, [&](int, int, vector real, vector imag) HWY_ATTR {
+        real = hn::Mul(real, scales), imag = hn::Mul(imag, scales);
+        sums = hn::Add(sums, hn::MulAdd(real, real, hn::Mul(imag, imag)));
+    });
+    return hn::GetLane(hn::SumOfLanes(d, sums)) / (double(scale) * scale);
+}
+
+void keep_phase(sample* samples, int count)
+{
+    for_each_vector(samples, count, [&](int first, int used, vector real, vector imag) HWY_ATTR {
+        const vector power = hn::MulAdd(real, real, hn::MulAdd(imag, imag, hn::Set(d, 1e-37f)));
+        const vector scale = hn::Div(hn::Set(d, 1), hn::Sqrt(power));
+        sample scaled[WIDTH];
+        hn::StoreInterleaved2(hn::Mul(real, scale), hn::Mul(imag, scale), d, parts(scaled));
+        std::copy_n(scaled, used, samples + first);
+    });
+}
+
+void nearest(const sample* symbols, int count, const sample* points, int point_count,
+             uint8_t* indices)
+{
+    const hn::RebindToSigned<floats> integers;
+    for_each_vector(symbols, count, [&](int first, int used, vector real, vector imag) HWY_ATTR {
+        vector least = hn::Set(d, std::numeric_limits<float>::infinity());
+        auto best = hn::Zero(integers);
+        for (int index = 0; index < point_count; index++) {
+            const vector across = hn::Sub(real, hn::Set(d, points[index].real()));
+            const vector up = hn::Sub(imag, hn::Set(d, points[index].imag()));
+            const vector distance = hn::MulAdd(across, across, hn::Mul(up, up));
+            const auto is_closer = hn::RebindMask(integers, hn::Lt(distance, least));
+            best = hn::IfThenElse(is_closer, hn::Set(integers, index), best);
+            least = hn::Min(least, distance);
+        }
+        uint8_t chosen[WIDTH];
+        const hn::Rebind<uint8_t, floats> bytes;
+        hn::StoreU(hn::DemoteTo(bytes, best), bytes, chosen);
+        std::copy_n(chosen, used, indices + first);
+    });
+}
+
+} // namespace gr::advdefense::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace gr::advdefense::kernels
 {
 
-namespace
-{
-constexpr int WIDTH = 16;
-// The compiler splits this into as many registers as the instruction set needs.
-typedef float vector __attribute__((vector_size(WIDTH * 4), aligned(4), may_alias));
-static_assert(LANES == 2 * WIDTH);
-} // namespace
+HWY_EXPORT(dense);
+HWY_EXPORT(correlate);
+HWY_EXPORT(interpolate);
+HWY_EXPORT(peak);
+HWY_EXPORT(energy);
+HWY_EXPORT(keep_phase);
+HWY_EXPORT(nearest);
 
-MULTIVERSION void dense(const float* input, const float* matrix, const float* bias, int inputs,
-                        int outputs, bool relu, float* output)
+void dense(const float* input, const float* matrix, const float* bias, int inputs, int outputs,
+           bool relu, float* output)
 {
-    const vector* in = reinterpret_cast<const vector*>(input);
-    vector* out = reinterpret_cast<vector*>(output);
-    for (int first = 0; first < outputs; first += 4) {
-        vector sums[4][2];
-        for (int o = 0; o < 4; o++)
-            sums[o][0] = sums[o][1] = vector{} + bias[first + o];
-        for (int i = 0; i < inputs; i++)
-            for (int o = 0; o < 4; o++)
-                for (int half = 0; half < 2; half++)
-                    sums[o][half] += in[2 * i + half] * matrix[i * outputs + first + o];
-        for (int o = 0; o < 4; o++)
-            for (int half = 0; half < 2; half++)
-                out[2 * (first + o) + half] = sums[o][half];
-    }
-    if (relu)
-        for (int i = 0; i < outputs * LANES; i++)
-            output[i] = output[i] > 0 ? output[i] : 0;
+    HWY_DYNAMIC_DISPATCH(dense)(input, matrix, bias, inputs, outputs, relu, output);
 }
 
-MULTIVERSION void correlate(const std::complex<float>* input, const float* taps, int length,
-                            int count, std::complex<float>* output)
+void correlate(const sample* input, const float* taps, int length, int count, sample* output)
 {
-    for (int first = 0; first < count; first += LANES) {
-        vector sums[4] = {};
-        for (int k = 0; k < length; k++)
-            for (int part = 0; part < 4; part++)
-                sums[part] += reinterpret_cast<const vector*>(input + first + k)[part] * taps[k];
-        for (int part = 0; part < 4; part++)
-            reinterpret_cast<vector*>(output + first)[part] = sums[part];
+    HWY_DYNAMIC_DISPATCH(correlate)(input, taps, length, count, output);
+}
+
+// One short filter at the output's rate for each phase of the input. VOLK's dot product, called
+// for each output, is several times slower at our filters' lengths.
+void decimate(const sample* input, const float* taps, int length, int step, int count,
+              sample* output)
+{
+    thread_local std::vector<sample> inputs;
+    thread_local std::vector<float> branch;
+    for (int phase = 0; count && phase < std::min(step, length); phase++) {
+        branch.clear();
+        for (int k = phase; k < length; k += step)
+            branch.push_back(taps[k]);
+        inputs.resize(count + branch.size() - 1);
+        for (size_t n = 0; n < inputs.size(); n++)
+            std::memcpy(&inputs[n], input + n * step + phase, sizeof(sample));
+        correlate(inputs.data(), branch.data(), branch.size(), count, output);
     }
 }
 
-MULTIVERSION void add_pulses(const float* __restrict first, const float* __restrict second,
-                             int length, std::complex<float> first_weight,
-                             std::complex<float> second_weight, std::complex<float>* output)
+void interpolate(const sample* weights, int count, const float* pulse, int length, int step,
+                 sample* output)
 {
-    auto* __restrict out = reinterpret_cast<float*>(output);
-    for (int n = 0; n < 2 * length; n += 2) {
-        out[n] += first_weight.real() * first[n] + second_weight.real() * second[n];
-        out[n + 1] += first_weight.imag() * first[n + 1] + second_weight.imag() * second[n + 1];
-    }
+    HWY_DYNAMIC_DISPATCH(interpolate)(weights, count, pulse, length, step, output);
 }
 
-MULTIVERSION double energy(const std::complex<float>* samples, int count)
+float peak(const sample* samples, int count) { return HWY_DYNAMIC_DISPATCH(peak)(samples, count); }
+
+double energy(const sample* samples, int count)
 {
-    const auto* values = reinterpret_cast<const float*>(samples);
-    double sums[WIDTH] = {}, total = 0;
-    int n = 0;
-    for (; n + WIDTH <= 2 * count; n += WIDTH)
-        for (int lane = 0; lane < WIDTH; lane++)
-            sums[lane] += double(values[n + lane]) * values[n + lane];
-    for (; n < 2 * count; n++)
-        total += double(values[n]) * values[n];
-    for (double sum : sums)
-        total += sum;
-    return total;
+    return HWY_DYNAMIC_DISPATCH(energy)(samples, count);
+}
+
+void keep_phase(sample* samples, int count) { HWY_DYNAMIC_DISPATCH(keep_phase)(samples, count); }
+
+void nearest(const sample* symbols, int count, const sample* points, int point_count,
+             uint8_t* indices)
+{
+    HWY_DYNAMIC_DISPATCH(nearest)(symbols, count, points, point_count, indices);
 }
 
 } // namespace gr::advdefense::kernels
+#endif

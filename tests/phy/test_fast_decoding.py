@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gnuradio import blocks, gr
-from gnuradio.advdefense.bindings.viterbi import WIDEST_LANES, batch_viterbi, slice_to_bits
+from gnuradio.advdefense.bindings.native_kernels import batch_viterbi, slice_to_bits
 from gnuradio.advdefense.blocks.coding import decoder
 from gnuradio.advdefense.phy import fast_decoding, modem
 from gnuradio.advdefense.phy.codes import CODES
@@ -46,11 +46,11 @@ def test_it_corrects_sparse_errors_as_gr_trellis_does(code):
 
 
 @every_code
-@pytest.mark.parametrize("lanes", [lanes for lanes in (16, 32, 64) if lanes <= WIDEST_LANES])
+@pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize("count, length, flip_rate", [(1, 2, 0.5), (67, 90, 0.5), (5, 900, 1.0)])
-def test_every_register_width_matches_the_plain_decoder(code, lanes, count, length, flip_rate):
+def test_every_instruction_set_matches_the_plain_decoder(code, count, length, flip_rate):
     _, coded = noisy(code, count, length, flip_rate)
-    np.testing.assert_array_equal(fast_decoding.decode(code, coded, lanes), code.decode(coded))
+    np.testing.assert_array_equal(fast_decoding.decode(code, coded), code.decode(coded))
 
 
 def test_no_blocks_decode_to_none():
@@ -76,8 +76,6 @@ def test_a_wrong_trellis_is_refused(inputs, next_state, output_word, message):
 def test_wrong_shapes_are_refused():
     with pytest.raises(ValueError, match="a multiple of 3"):
         fast_decoding.decode(CODES["2/3"], np.zeros((1, 31), np.uint8))
-    with pytest.raises(ValueError, match="7 lanes"):
-        fast_decoding.decode(CODES["2/3"], np.zeros((1, 30), np.uint8), lanes=7)
     with pytest.raises(ValueError, match="constellation points"):
         slice_to_bits(np.zeros(4, np.complex64), [1, 1j, -1])
 

@@ -18,28 +18,33 @@ public:
     batch_viterbi(int inputs, int outputs, const std::vector<int>& next_state,
                   const std::vector<int>& output_word);
 
-    int inputs() const { return d_inputs; }
-    int outputs() const { return d_outputs; }
-
-    // The most blocks that this CPU decodes in one pass: 16, 32 or 64.
-    static int widest_lanes();
+    int inputs() const { return d_trellis.inputs; }
+    int outputs() const { return d_trellis.outputs; }
 
     // From blocks x (steps * outputs) bits, one a byte, to blocks x (steps * inputs).
-    void decode(const uint8_t* coded, uint8_t* decoded, size_t blocks, size_t steps,
-                int lanes = widest_lanes()) const;
+    void decode(const uint8_t* coded, uint8_t* decoded, size_t blocks, size_t steps) const;
+
+    // The tables as the kernel reads them.
+    struct trellis {
+        // A metric byte holds the Hamming distance above two bits that name the branch, so one
+        // minimum both compares paths and selects the survivor.
+        static constexpr int BRANCH_BITS = 2;
+        static constexpr int STATES_PER_BYTE = 8 / BRANCH_BITS; // of stored survivors
+        static constexpr int MAX_STATES = 256, MAX_OUTPUTS = 4;
+        struct branch {
+            uint8_t from, input, output;
+        };
+
+        int inputs, outputs, states;
+        std::vector<branch> entering; // [state << inputs | branch]
+        int unreached;                // a start metric that no real path can lose to
+        int steps_between_rescaling;
+    };
 
 private:
-    struct branch {
-        uint8_t from, input, output;
-    };
-    friend struct viterbi_kernel;
-
     int steps_to_reach_every_state() const;
 
-    int d_inputs, d_outputs, d_states;
-    std::vector<branch> d_entering; // [state << inputs | branch]
-    int d_unreached;                // a start metric that no real path can lose to
-    int d_steps_between_rescaling;
+    trellis d_trellis;
 };
 
 } // namespace gr::advdefense

@@ -16,7 +16,7 @@ struct generator_design {
     int context;                     // symbols on each side
     std::vector<float> receive_taps; // symmetric
     int pulse_phases;                // fractions of a sample at which the pulses are tabulated
-    std::vector<float> pulses;       // [phase][2 pulses][tap][I and Q]
+    std::vector<float> pulses;       // [phase][2 pulses][tap]
     std::vector<std::vector<float>> matrices, biases;
     std::array<float, 4> limits;
 };

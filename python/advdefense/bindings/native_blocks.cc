@@ -1,28 +1,26 @@
+#include "conversions.h"
+
+#include <gnuradio/advdefense/dac_limiter.h>
 #include <gnuradio/advdefense/pad_end.h>
 
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
+#include <cstdio>
+#include <cstdlib>
 
-namespace py = pybind11;
 using namespace gr::advdefense;
-using namespace py::literals;
 
 namespace
 {
 
-// A reference that a scheduler thread, which does not hold the GIL, may be the last to drop.
-std::shared_ptr<void> share(py::object object)
-{
-    return {object.release().ptr(), [](PyObject* pointer) {
-                if (!Py_IsInitialized())
-                    return;
-                py::gil_scoped_acquire gil;
-                Py_DECREF(pointer);
-            }};
-}
+bool exits_with_failure = false;
 
-template <typename T> using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+// Python calls this last of all, when it has flushed and closed its own files.
+void fail_if_asked()
+{
+    if (exits_with_failure) {
+        std::fflush(nullptr);
+        std::_Exit(1);
+    }
+}
 
 // One message a window. Built in Python, they would take longer than classifying does.
 void publish_verdicts(gr::basic_block& block, const std::string& port,
@@ -60,5 +58,28 @@ PYBIND11_MODULE(native_blocks, module)
              "padding"_a, "companion"_a = py::none());
     module.attr("END_TAG") = pad_end::TAG;
 
+    py::class_<stream_block, gr::block, gr::basic_block, std::shared_ptr<stream_block>>(
+        module, "stream_block")
+        .def(
+            "on_failure",
+            [](stream_block& block, std::function<void(std::function<void()>)> handler) {
+                block.on_failure([handler](std::exception_ptr failure) {
+                    handler([failure] { std::rethrow_exception(failure); });
+                });
+            },
+            "`handler` gets a function that raises the block's failure.");
+
+    py::class_<dac_limiter, stream_block, std::shared_ptr<dac_limiter>>(module, "dac_limiter")
+        .def(py::init(&gnuradio::make_block_sptr<dac_limiter, double>))
+        .def("set_backoff_db", &dac_limiter::set_backoff_db, "backoff_db"_a)
+        .def("clipped", &dac_limiter::clipped, "Samples whose I or Q was clipped.");
+    module.attr("DEFAULT_BACKOFF_DB") = dac_limiter::DEFAULT_BACKOFF_DB;
+
     module.def("publish_verdicts", &publish_verdicts);
+    module.def(
+        "is_connected",
+        [](gr::basic_block& block) { return block.weak_from_this().use_count() > 1; },
+        "Whether anything but its own Python object holds the block.");
+    Py_AtExit(fail_if_asked);
+    module.def("exit_with_failure", [] { exits_with_failure = true; });
 }

@@ -32,13 +32,13 @@ class FrameBlock(Fallible, gr.basic_block):
     def emit(self, items: np.ndarray, tags: Tags | None = None) -> None:
         self._ready.append((items, tags or []))
 
-    def modulation_tags(self, count: int) -> list[tuple[int, str]]:
-        """Offsets and names, in order, among the `count` items that `take` was given."""
-        tags = self.get_tags_in_window(0, 0, count, pmt.intern("modulation"))
-        return sorted((tag.offset, str(tag.value)) for tag in tags)
+    def start(self) -> bool:
+        """A start, or an `unlock()`, empties every buffer. Subclasses drop what they hold too."""
+        self._ready.clear()
+        return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if self._ready or self.error else 1] * ninputs
+        return [0 if self._ready or self.has_failed() else 1] * ninputs
 
     @stops_on_error
     def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:

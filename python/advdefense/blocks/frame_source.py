@@ -90,6 +90,11 @@ class frame_source(ChunkSource):
         self.set_max_output_buffer(0, BIT_BUFFER)
         self._packetiser = packetiser
 
+    def start(self) -> bool:
+        """A start, or an `unlock()`, empties every buffer, so go on from the next whole frame."""
+        self._rest = self._rest[:0]
+        return True
+
     def chunk_starts(self) -> None:
         name = pmt.intern(self._packetiser.current.name)
         self.add_item_tag(0, self.nitems_written(0), pmt.intern("modulation"), name)

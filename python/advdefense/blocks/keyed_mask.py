@@ -26,6 +26,10 @@ class _keyed_mask(FrameBlock):
         self._key = load_key(key_file)
         self._held = np.empty(0, np.complex64)
 
+    def start(self) -> bool:
+        self._held = self._held[:0]
+        return super().start()
+
     def take(self, *inputs: np.ndarray) -> None:
         symbols, position = inputs[0], 0
         for tag in sorted(self.get_tags_in_window(0, 0, len(symbols)), key=lambda tag: tag.offset):
@@ -92,6 +96,10 @@ class keyed_unmask(FrameBlock):
 
     def rejected(self) -> int:
         return self._rejected
+
+    def start(self) -> bool:
+        self._held = self._held[:0]
+        return super().start()
 
     def take(self, *inputs: np.ndarray) -> None:
         if not np.isfinite(inputs[0].view(np.float32)).all():

@@ -62,7 +62,7 @@ class _perturber(Fallible, gr.basic_block):
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [0 if len(self._ready) or self.error else 1]
+        return [0 if len(self._ready) or self.has_failed() else 1]
 
     @stops_on_error
     def general_work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:

@@ -1,79 +1,52 @@
 """The framed transmitter: bits to bursts that a radio can send."""
 
-from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
 
-import numpy as np
-from gnuradio import digital
-
-from ..link import frames
-from ..phy import modem
-from ..phy.codes import find_code
-from ..phy.modulations import Modulation, find_modulation
+from ..bindings import native_link
+from ..link.design import code_design, frame_design, points_of
+from ..link.frames import plain_format
 from ..phy.waveform import Waveform
 from .chain import Chain
-from .coding import BIT_BUFFER, encoder
-from .frame_block import FrameBlock, Tags
+from .failure import Native
 
-LENGTH_TAG = "packet_len"
-
-
-def whitener(code_rate: str) -> Any:
-    """Adds the sequence of x^15 + x + 1, so that any data gives random symbols. Self-inverse."""
-    block = digital.additive_scrambler_bb(0x3, 0x5A3C, 14, find_code(code_rate).block_payload)
-    block.set_max_output_buffer(BIT_BUFFER)
-    return block
+LENGTH_TAG = native_link.LENGTH_TAG
 
 
-def burst_tags(length: int) -> Tags:
-    """UHD reads either the first two or the third; Soapy reads only the third."""
-    return [(0, "tx_sob", True), (length - 1, "tx_eob", True), (0, LENGTH_TAG, length)]
+class frame_encoder(Native, native_link.frame_encoder):
+    """Bits to frames of data symbols. A `modulation` tag applies from the next frame."""
+
+    def __init__(self, modulation: str, code_rate: str) -> None:
+        super().__init__(code_design(code_rate), modulation, points_of)
 
 
-class FrameMapper(FrameBlock):
-    """Cuts coded bits into frames of symbols. A tag on a frame's first bit sets its modulation."""
+class burst_shaper(Native, native_link.burst_shaper):
+    """Frames of symbols to bursts. `find_design` takes a frame's `modulation` tag, or ""."""
 
-    def __init__(self, name: str, modulation: Modulation) -> None:
-        super().__init__(name, [np.uint8], np.complex64)
-        self._modulation = modulation
-        self._bits = np.empty(0, np.uint8)
-        self._changes: deque[tuple[int, str]] = deque()  # offset, name
-
-    def frames_in(self, bits: np.ndarray) -> Iterator[tuple[np.ndarray, Modulation]]:
-        self._changes.extend(self.modulation_tags(len(bits)))
-        self._bits, end = np.concatenate([self._bits, bits]), self.nitems_read(0) + len(bits)
-        while True:
-            while self._changes and self._changes[0][0] <= end - len(self._bits):
-                self._modulation = find_modulation(self._changes.popleft()[1])
-            length = frames.DATA * self._modulation.bits_per_symbol
-            if len(self._bits) < length:
-                return
-            frame, self._bits = self._bits[:length], self._bits[length:]
-            yield modem.map_bits(frame, self._modulation), self._modulation
-
-
-class _framer(FrameMapper):
-    def __init__(self, waveform: Waveform) -> None:
-        super().__init__("framer", waveform.modulation)
-        self._sps, self._rolloff = waveform.sps, waveform.rolloff
-
-    def take(self, *inputs: np.ndarray) -> None:
-        for symbols, modulation in self.frames_in(inputs[0]):
-            frame = frames.plain_format(modulation).build(symbols)
-            samples = frames.burst(frame, Waveform(modulation, self._sps, self._rolloff))
-            self.emit(samples, [(0, "modulation", modulation.name), *burst_tags(len(samples))])
+    def __init__(self, find_design: Callable[[str], native_link.frame_design]) -> None:
+        super().__init__(find_design)
 
 
 class transmitter(Chain):
-    """Whitens, encodes, frames and modulates a `frame_source`'s bits, in its modulation.
+    """Whitens, encodes, frames and modulates the bits of a `frame_source`, in its modulation.
 
     Each frame leaves as one burst at unit power, with the tags that UHD and Soapy need and a
-    "modulation" tag, which a perturber and an intruder sink follow.
+    `modulation` tag, which a perturber and an intruder sink follow.
+
+    Parameters:
+        modulation: That of the frames before the first `modulation` tag.
+        sps: Samples per symbol.
+        rolloff: The excess bandwidth of the pulse.
+        code_rate: "2/3" or "1/2".
     """
 
     def __init__(
         self, modulation: str, sps: int = 8, rolloff: float = 0.25, code_rate: str = "2/3"
     ) -> None:
-        framer = _framer(Waveform.named(modulation, sps, rolloff))
-        super().__init__("transmitter", whitener(code_rate), encoder(code_rate), framer)
+        def find_design(name: str) -> native_link.frame_design:
+            waveform = Waveform.named(name, sps, rolloff)
+            return frame_design(plain_format(waveform.modulation), waveform)
+
+        find_design(modulation)  # refuses a wrong setting before any bit flows
+        super().__init__(
+            "transmitter", frame_encoder(modulation, code_rate), burst_shaper(find_design)
+        )

@@ -26,6 +26,11 @@ class FrameFormat:
     """A preamble, then `slots` symbols with pilots among them.
 
     The known symbols come from `modulation`, so that they do not stand out from the data.
+
+    Attributes:
+        known: The frame's symbols, with 0 in the slots.
+        data_slots: Where the transmitter puts its symbols; empty if it is given whole frames.
+        word_slots: The slots that a receiver can decide. Each run of them holds a row of `words`.
     """
 
     def __init__(self, modulation: Modulation, slots: int = DATA, label: str = "") -> None:
@@ -36,16 +41,13 @@ class FrameFormat:
         self.slots = np.flatnonzero(~self.is_known)
         label = f"gr-advdefense frame 1 {label or modulation.name}"
         self.known = fixed_symbols(label, self.length, modulation) * self.is_known
+        self.data_slots = self.word_slots = self.slots
+        self.words = np.array(modulation.points, np.complex64)[:, None]
 
     def build(self, symbols: np.ndarray) -> np.ndarray:
         frame = self.known.copy()
         frame[self.slots] = symbols
         return frame
-
-    def decide(self, received: np.ndarray) -> np.ndarray:
-        """The likeliest frame as sent, with 0 wherever a symbol cannot be guessed."""
-        points = np.array(self.modulation.points, np.complex64)
-        return self.build(points[modem.nearest_point(received[self.slots], self.modulation)])
 
 
 plain_format = lru_cache(FrameFormat)
@@ -54,12 +56,16 @@ plain_format = lru_cache(FrameFormat)
 def burst(frame: np.ndarray, waveform: Waveform) -> np.ndarray:
     """A frame's samples, from silence to silence, at unit power between the two."""
     samples = modem.shape(np.pad(frame, (LEAD, TRAIL)), waveform)
-    if waveform.modulation.is_fsk:  # its envelope is constant, so it has to be keyed on and off
-        symbols = np.arange(len(samples)) / waveform.sps
-        inside = np.minimum(symbols - LEAD + 2, LEAD + len(frame) + 6 - symbols)
-        envelope = np.sin(np.pi / 2 * np.clip(inside / _FSK_RAMP + 1, 0, 1)) ** 2
-        samples *= envelope.astype(np.float32)
+    if waveform.constant_envelope:
+        samples *= fsk_envelope(len(frame), waveform.sps)
     return samples
+
+
+def fsk_envelope(symbols: int, sps: int) -> np.ndarray:
+    """Keys the burst of a frame on and off, outside the frame's `symbols` and their filters."""
+    times = np.arange((LEAD + symbols + TRAIL) * sps) / sps
+    inside = np.minimum(times - LEAD + 2, LEAD + symbols + 6 - times)
+    return np.sin(np.pi / 2 * np.clip(inside / _FSK_RAMP + 1, 0, 1)).astype(np.float32) ** 2
 
 
 def preamble_samples(format: FrameFormat, waveform: Waveform) -> np.ndarray:

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..bindings.viterbi import WIDEST_LANES, batch_viterbi, slice_to_bits
+from ..bindings.native_kernels import batch_viterbi, slice_to_bits
 from .codes import TAIL_BITS, Code
 from .modulations import Modulation
 
@@ -14,9 +14,9 @@ def _decoder(code: Code) -> batch_viterbi:
     return batch_viterbi(code.inputs, code.outputs, *(table.ravel() for table in code.trellis))
 
 
-def decode(code: Code, coded: np.ndarray, lanes: int = WIDEST_LANES) -> np.ndarray:
-    """Bit for bit `code.decode(coded)`. It decodes `lanes` blocks in the time of one."""
-    return _decoder(code).decode(coded, lanes)[:, :-TAIL_BITS]
+def decode(code: Code, coded: np.ndarray) -> np.ndarray:
+    """Bit for bit `code.decode(coded)`. It decodes up to 64 blocks in the time of one."""
+    return _decoder(code).decode(coded)[:, :-TAIL_BITS]
 
 
 def slice_symbols(symbols: np.ndarray, modulation: Modulation) -> np.ndarray:

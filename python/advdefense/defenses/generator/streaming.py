@@ -76,7 +76,7 @@ class Generator(Defense):
             modulation.is_fsk,
             CONTEXT,
             waveform.receive_taps,
-            pairs.transpose(1, 0, 2).repeat(2, -1),
+            pairs.transpose(1, 0, 2),
             [matrix[index] for matrix in weights.matrices],
             biases,
             output_limits(modulation),

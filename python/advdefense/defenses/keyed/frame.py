@@ -37,6 +37,7 @@ class _KeyedFormat(FrameFormat):
         super().__init__(MODULATIONS["QPSK"], MASKED + count, "keyed")
         chosen = np.arange(count) * len(self.slots) // count
         self.nonce_slots, self.masked_slots = self.slots[chosen], np.delete(self.slots, chosen)
+        self.data_slots, self.word_slots, self.words = self.slots[:0], self.nonce_slots, _WORDS
 
     def with_nonce(self, nonce: bytes) -> np.ndarray:
         """A frame with zeros where the masked symbols go."""
@@ -46,9 +47,6 @@ class _KeyedFormat(FrameFormat):
 
     def nonce_in(self, received: np.ndarray) -> bytes:
         return despread(received[self.nonce_slots])[0]
-
-    def decide(self, received: np.ndarray) -> np.ndarray:
-        return self.with_nonce(self.nonce_in(received))
 
 
 KEYED_FORMAT = _KeyedFormat()

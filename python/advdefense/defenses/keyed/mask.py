@@ -30,12 +30,9 @@ _MIN_HEADER_GAIN = 0.55  # the right key gives 0.7 at 0 dB, and a wrong one 0.35
 
 def maskable(name: str) -> Modulation:
     modulation = find_modulation(name)
-    if modulation.is_fsk:
-        raise ValueError(
-            f"keyed mode refuses {modulation.name}: FSK is not a sum of weighted pulses, so it "
-            "has no symbols to mix, and its constant envelope would give it away. "
-            f"Use {', '.join(LINEAR)}"
-        )
+    if modulation.name not in LINEAR:
+        cause = "FSK has no symbols to mix" if modulation.fsk_index else "its header cannot name it"
+        raise ValueError(f"keyed mode refuses {modulation.name}: {cause}. Use {', '.join(LINEAR)}")
     return modulation
 
 

@@ -1,21 +1,16 @@
-"""Recovers one frame's level, DC, frequency, phase, timing and channel, all feed-forward.
-
-Tracking loops need hundreds of symbols to settle after each gap or step in level, and their
-jitter costs most at the low SNRs where a code works. Fitting a whole frame at once does neither.
-"""
+"""The plain NumPy reference for lib/frame_recovery.cc and lib/frame_equaliser.cc."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
+from gnuradio.advdefense.link.frames import PILOT_SPACING, PREAMBLE, FrameFormat, preamble_samples
+from gnuradio.advdefense.phy import modem
+from gnuradio.advdefense.phy.pulses import SPAN
+from gnuradio.advdefense.phy.waveform import Waveform
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import upfirdn
-
-from ..phy import modem
-from ..phy.pulses import SPAN
-from ..phy.waveform import Waveform
-from .frames import PILOT_SPACING, PREAMBLE, FrameFormat, preamble_samples
 
 MARGIN = 14  # symbols that the filters and the search need on each side of a frame
 _SEARCH = 1.5  # symbols either way around a detection
@@ -54,7 +49,7 @@ class Synchroniser:
             return None
         carrier = _rotation(-found.frequency, len(samples))
         baseband, first = _centred(samples) * carrier, self.margin + found.shift
-        if self.waveform.modulation.is_fsk:
+        if self.waveform.constant_envelope:
             symbols = self._recover_fsk(baseband, first)
             # Half of GFSK's power is in two tones, which match any preamble, so check its bits.
             agreement = np.mean((symbols * self.format.known)[:PREAMBLE].real > 0)
@@ -96,7 +91,7 @@ class Synchroniser:
         symbols = symbols * turn
 
         for round in range(3):
-            sent = format.decide(symbols) if round else format.known
+            sent = _decide(format, symbols) if round else format.known
             is_used = sent != 0
             window = _DATA_PHASE_WINDOW / is_used.mean() if round else _PILOT_PHASE_WINDOW
             drift = uniform_filter1d(symbols * sent.conj(), int(window), mode="constant")
@@ -154,3 +149,12 @@ def _fit(regressors: np.ndarray, target: np.ndarray, ridge: float) -> np.ndarray
     gram = (adjoint @ regressors).astype(np.complex128)
     gram[np.diag_indices_from(gram)] += ridge * gram.diagonal() + 1e-12
     return np.linalg.solve(gram, adjoint @ target).astype(np.complex64)
+
+
+def _decide(format, symbols):
+    heard = symbols[format.word_slots].reshape(-1, 1, format.words.shape[1])
+    sent = format.known.copy()
+    sent[format.word_slots] = format.words[
+        (abs(heard - format.words) ** 2).sum(2).argmin(1)
+    ].ravel()
+    return sent

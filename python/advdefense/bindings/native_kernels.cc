@@ -1,21 +1,15 @@
+#include "conversions.h"
+
 #include <gnuradio/advdefense/batch_slicer.h>
 #include <gnuradio/advdefense/batch_viterbi.h>
+#include <gnuradio/advdefense/instruction_sets.h>
 
-#include <pybind11/complex.h>
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
-namespace py = pybind11;
 using namespace gr::advdefense;
-using namespace py::literals;
 
 namespace
 {
 
-template <typename T> using array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
-array<uint8_t> decode(const batch_viterbi& decoder, const array<uint8_t>& coded, int lanes)
+array<uint8_t> decode(const batch_viterbi& decoder, const array<uint8_t>& coded)
 {
     if (coded.ndim() != 2 || coded.shape(1) % decoder.outputs())
         throw py::value_error("expected coded bits (blocks, a multiple of " +
@@ -24,7 +18,7 @@ array<uint8_t> decode(const batch_viterbi& decoder, const array<uint8_t>& coded,
     array<uint8_t> decoded({blocks, steps * decoder.inputs()});
     {
         py::gil_scoped_release unlocked;
-        decoder.decode(coded.data(), decoded.mutable_data(), blocks, steps, lanes);
+        decoder.decode(coded.data(), decoded.mutable_data(), blocks, steps);
     }
     return decoded;
 }
@@ -46,14 +40,16 @@ array<uint8_t> slice(const array<std::complex<float>>& symbols,
 
 } // namespace
 
-PYBIND11_MODULE(viterbi, module)
+PYBIND11_MODULE(native_kernels, module)
 {
     py::class_<batch_viterbi>(module, "batch_viterbi")
         .def(py::init<int, int, const std::vector<int>&, const std::vector<int>&>(), "inputs"_a,
              "outputs"_a, "next_state"_a, "output_word"_a)
-        .def("decode", &decode, "coded"_a, "lanes"_a = batch_viterbi::widest_lanes(),
+        .def("decode", &decode, "coded"_a,
              "Coded bits (blocks, n) to each block's bits, its tail included.");
-    module.attr("WIDEST_LANES") = batch_viterbi::widest_lanes();
+    module.def("instruction_sets", &instruction_sets, "Those that this CPU runs, widest first.");
+    module.def("instruction_set", &instruction_set, "The one in use.");
+    module.def("use_instruction_set", &use_instruction_set, "name"_a);
     module.def("slice_to_bits", &slice, "symbols"_a, "points"_a,
                "Symbols (..., n) to the bits of the nearest points, (..., n * bits a point).");
 }

@@ -1,0 +1,6 @@
+# Gives the target gnuradio::gnuradio-advdefense.
+include(CMakeFindDependencyMacro)
+if(NOT TARGET gnuradio::gnuradio-fft)
+  find_dependency(Gnuradio 3.10 COMPONENTS fft)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/gnuradio-advdefenseTargets.cmake")

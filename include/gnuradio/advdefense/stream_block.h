@@ -1,0 +1,70 @@
+#pragma once
+
+#include <gnuradio/block.h>
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+
+namespace gr::advdefense
+{
+
+// The base of our blocks with one input and one output. It deals with the scheduler, so that a
+// subclass sees only a stream: its items and tags, its end, and a break in it.
+//
+// An exception from a subclass ends the block, after the output that it had already emitted.
+class stream_block : public gr::block
+{
+public:
+    using failure_handler = std::function<void(std::exception_ptr)>;
+
+    // Throws the exception that ended this block, if one did.
+    void check() const;
+    // `handler` gets that exception, on the block's thread. By default it goes to standard error.
+    void on_failure(failure_handler handler);
+
+    void forecast(int noutput_items, gr_vector_int& required) override;
+    int general_work(int noutput_items, gr_vector_int& available, gr_vector_const_void_star& inputs,
+                     gr_vector_void_star& outputs) override;
+    bool start() override;
+
+protected:
+    // `take` gets up to `largest_take` items at a time.
+    stream_block(const std::string& name, int input_size, int output_size, int largest_take);
+
+    // The offsets of `tags` are indices into `items`, in order. Tags do not pass by themselves.
+    virtual void take(const void* items, int count, const std::vector<tag_t>& tags) = 0;
+    // The input has ended: emit what is held.
+    virtual void finish() {}
+    // The flowgraph starts, or is unlocked. Either empties every buffer, so drop what is held.
+    virtual void restart() = 0;
+
+    void emit(const void* items, size_t count);
+    // How many items have been emitted since the block was made.
+    uint64_t emitted() const { return d_emitted; }
+    // Tags an item, counted as by emitted(), that is yet to be emitted or just was. Call in order.
+    void tag_output(uint64_t position, pmt::pmt_t key, pmt::pmt_t value,
+                    pmt::pmt_t source = pmt::PMT_F);
+    // Runs `action`, and ends the block if it throws.
+    void guarded(const std::function<void()>& action);
+
+private:
+    bool input_ended() const;
+    bool has_failed() const;
+    void take_input(const void* items, int available);
+    int give_output(void* output, int room);
+
+    const int d_input_size, d_output_size, d_largest_take;
+    std::vector<char> d_ready; // output, of which the first d_ready_given bytes have left
+    size_t d_ready_given = 0;
+    uint64_t d_emitted = 0;
+    std::deque<tag_t> d_tags;
+    bool d_finished = false;
+
+    mutable std::mutex d_failure_mutex;
+    std::exception_ptr d_failure;
+    failure_handler d_failure_handler;
+};
+
+} // namespace gr::advdefense

@@ -1,0 +1,114 @@
+#include <gnuradio/advdefense/frame_coding.h>
+
+#include <gnuradio/advdefense/batch_slicer.h>
+
+#include <algorithm>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+// A transmitter's buffers run full, so larger ones would keep a change of modulation off the air.
+constexpr int ENCODER_ITEMS = 4096;
+} // namespace
+
+frame_encoder::frame_encoder(block_code code, std::string modulation,
+                             constellations::finder find_points)
+    : stream_block("frame_encoder", 1, sizeof(sample), ENCODER_ITEMS), d_code(std::move(code)),
+      d_points(std::move(find_points)), d_modulation(std::move(modulation))
+{
+    d_points[d_modulation];
+    set_max_output_buffer(0, 2 * ENCODER_ITEMS);
+}
+
+void frame_encoder::restart()
+{
+    if (!d_changes.empty())
+        d_modulation = d_changes.back().second;
+    d_bits.clear(), d_changes.clear();
+}
+
+void frame_encoder::take(const void* items, int count, const std::vector<tag_t>& tags)
+{
+    for (const tag_t& tag : tags)
+        if (tag.key == pmt::mp("modulation"))
+            d_changes.emplace_back(d_bits.size() + tag.offset, pmt::write_string(tag.value));
+    const auto* bits = static_cast<const uint8_t*>(items);
+    d_bits.insert(d_bits.end(), bits, bits + count);
+
+    while (true) {
+        for (; !d_changes.empty() && d_changes[0].first <= 0; d_changes.pop_front())
+            d_modulation = d_changes[0].second;
+        const auto& points = d_points[d_modulation];
+        const size_t length = bits_per_point(points) * d_code.whitening.size();
+        if (d_bits.size() < length)
+            return;
+        emit_frame(d_bits.data(), points);
+        d_bits.erase(d_bits.begin(), d_bits.begin() + length);
+        for (auto& change : d_changes)
+            change.first -= length;
+    }
+}
+
+void frame_encoder::emit_frame(const uint8_t* bits, const std::vector<sample>& points)
+{
+    const int width = bits_per_point(points), payload = d_code.whitening.size();
+    const int inputs = d_code.inputs, outputs = d_code.outputs;
+    std::vector<sample> symbols;
+    symbols.reserve(d_code.block_bits);
+    unsigned coded = 0; // its lowest `pending` bits are not in a symbol yet
+    for (int block = 0, pending = 0; block < width; block++, bits += payload) {
+        for (int step = 0, state = 0; step < d_code.block_bits / outputs; step++) {
+            int edge = state;
+            for (int n = step * inputs; n < (step + 1) * inputs; n++)
+                edge = edge << 1 | (n < payload ? (bits[n] ^ d_code.whitening[n]) & 1 : 0);
+            state = d_code.next_state[edge];
+            coded = coded << outputs | d_code.output_word[edge];
+            for (pending += outputs; pending >= width; pending -= width)
+                symbols.push_back(points[coded >> (pending - width) & (points.size() - 1)]);
+        }
+    }
+    tag_output(emitted(), pmt::mp("frame_len"), pmt::from_long(symbols.size()));
+    tag_output(emitted(), pmt::mp("modulation"), pmt::mp(d_modulation));
+    emit(symbols.data(), symbols.size());
+}
+
+frame_decoder::frame_decoder(block_code code, std::vector<int> data_slots,
+                             constellations::finder find_points)
+    : frame_block("frame_decoder", 1), d_code(std::move(code)),
+      d_viterbi(d_code.inputs, d_code.outputs, d_code.next_state, d_code.output_word),
+      d_data_slots(std::move(data_slots)), d_points(std::move(find_points))
+{
+    set_output_multiple(d_code.whitening.size());
+    set_min_output_buffer(0, 1 << 18); // bits: all the blocks of one take
+}
+
+void frame_decoder::take_frames(const std::vector<frame>& frames)
+{
+    const size_t payload = d_code.whitening.size(), block_bits = d_code.block_bits;
+    std::vector<uint8_t> coded;
+    std::vector<sample> gathered(d_data_slots.size());
+    for (const frame& frame : frames) {
+        std::transform(d_data_slots.begin(), d_data_slots.end(), gathered.begin(),
+                       [&](int slot) { return frame.symbols.at(slot); });
+        const auto& data = d_data_slots.empty() ? frame.symbols : gathered;
+        if (data.size() != block_bits) // a keyed frame that was closed early holds no packet
+            continue;
+        const auto& points = d_points[frame.modulation];
+        const size_t first = coded.size();
+        coded.resize(first + data.size() * bits_per_point(points));
+        slice_to_bits(data.data(), data.size(), points, &coded[first]);
+        tag_output(emitted() + first / block_bits * payload, pmt::mp("frame_start"), pmt::PMT_T);
+    }
+    const size_t blocks = coded.size() / block_bits, steps = block_bits / d_code.outputs;
+    std::vector<uint8_t> decoded(blocks * steps * d_code.inputs);
+    d_viterbi.decode(coded.data(), decoded.data(), blocks, steps);
+    for (size_t block = 0; block < blocks; block++) {
+        uint8_t* const bits = &decoded[block * steps * d_code.inputs];
+        std::transform(bits, bits + payload, d_code.whitening.begin(), bits, std::bit_xor());
+        emit(bits, payload);
+    }
+}
+
+} // namespace gr::advdefense

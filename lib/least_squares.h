@@ -1,0 +1,33 @@
+#pragma once
+
+#include "vectors.h"
+
+namespace gr::advdefense
+{
+
+// Fits weights to a few long columns, on some of their rows. It keeps the columns' products, so
+// that further targets are cheap.
+class least_squares
+{
+public:
+    // `rows` rises. The columns must outlive this.
+    least_squares(const std::vector<const sample*>& columns, const std::vector<int>& rows);
+
+    // The weights that bring the columns, and then `extra_column` if given, nearest to `target`.
+    // `ridge` is the share of each column's energy that is added to it.
+    std::vector<sample> solve(const sample* target, double ridge,
+                              const sample* extra_column = nullptr) const;
+
+private:
+    using row = std::vector<std::complex<double>>;
+
+    const sample* gather(const sample* column, std::vector<sample>& storage) const;
+    row products(const sample* column, size_t count) const;
+
+    const std::vector<int>& d_rows;
+    std::vector<std::vector<sample>> d_storage;
+    std::vector<const sample*> d_columns;
+    std::vector<row> d_gram; // the lower triangle
+};
+
+} // namespace gr::advdefense
