@@ -61,7 +61,7 @@ class Fallible(KeptAlive):
         return error
 
     def has_failed(self) -> bool:
-        """For the block's own use: unlike `error`, it does not count as the program having asked."""
+        """For the block itself. Unlike `error`, it does not count as the program having asked."""
         return self._failure.error is not None
 
     def fail(self, error: Exception) -> None:
