@@ -35,12 +35,6 @@ class Link:
     key_file: Path | None = None
     ideal: bool = False
 
-    def __post_init__(self) -> None:
-        if self.sps % 2 and not self.ideal:  # its equaliser has two taps a symbol
-            raise ValueError(
-                f"the framed link needs an even number of samples per symbol, got {self.sps}"
-            )
-
     @property
     def waveform(self) -> Waveform:
         return Waveform.named(self.modulation, self.sps, self.rolloff)

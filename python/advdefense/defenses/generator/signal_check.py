@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...phy.modem import nearest_point
-from ...phy.modulations import MODULATIONS, Modulation
+from ...phy.modulations import MODULATIONS, PAPER_CLASSES, Modulation
 from ...phy.waveform import Waveform
 from ..interface import Burst
 
@@ -99,7 +99,7 @@ def describe_mismatch(samples: np.ndarray, waveform: Waveform) -> str:
     symbols = symbols / np.sqrt(np.mean(np.abs(symbols) ** 2))
     if np.vdot(symbols[:-1], symbols[1:]).real > 0.48 * len(symbols):
         return "its symbols repeat, as at a lower rate or for data that is not scrambled"
-    for other in MODULATIONS.values():
+    for other in map(MODULATIONS.__getitem__, PAPER_CLASSES):
         is_sparser = not other.is_fsk and len(other.points) < len(modulation.points)
         if is_sparser and _share_on_points(symbols[-_SHORTEST:], other, (1.0,)) > 0.95:
             return f"its symbols are those of {other.name}"
