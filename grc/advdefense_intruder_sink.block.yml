@@ -21,8 +21,8 @@ parameters:
   label: Truth
   dtype: string
   default: ''
-  options: ['', GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
-  option_labels: [Unknown, GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: ['', GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32]
+  option_labels: [Unknown, GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32]
 - id: live
   label: Skip When Slow
   dtype: bool

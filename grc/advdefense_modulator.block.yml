@@ -44,7 +44,7 @@ documentation: |
       Baseband samples.
 
   Parameters:
-      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64.
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16 or APSK32. OQPSK needs an even number of samples a symbol.
       Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
 

@@ -13,12 +13,12 @@ from gnuradio import blocks, gr
 from gnuradio.advdefense.cli.main import build_parser
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import modem
-from gnuradio.advdefense.phy.modulations import MODULATIONS, NAMES
+from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMAND = [sys.executable, "-m", "gnuradio.advdefense"]
-CLASSES = ",".join(NAMES)
+CLASSES = ",".join(MODULATIONS)  # the default intruder's
 
 
 def modulations_at(*rates):

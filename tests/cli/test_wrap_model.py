@@ -23,7 +23,10 @@ FORMS = {
     "more classes, other spellings": (
         Adapted(after=lambda y: torch.cat([y[:, :1] - 50, y], 1)),
         (2, 128),
-        ["--classes", "AM-DSB, gfsk,CPFSK,psk8,BPSK,QPSK,4PAM,16QAM,64-QAM"],
+        [
+            "--classes",
+            "AM-DSB, gfsk,CPFSK,psk8,BPSK,QPSK,4PAM,16QAM,64-QAM,gmsk,FSK4,O-QPSK,pi/4-QPSK,16APSK,32apsk",
+        ],
     ),
 }
 
@@ -43,7 +46,7 @@ def test_wraps_the_forms_that_users_bring(form, tmp_path):
 
 
 def test_wraps_an_exported_program(tmp_path):
-    network = build_network("lag-cnn", 8, 8).eval()
+    network = build_network("lag-cnn", 14, 8).eval()
     network.load_state_dict(load_classifier().network.state_dict())
     program = torch.export.export(
         network, (torch.randn(3, 2, 128),), dynamic_shapes=({0: torch.export.Dim.DYNAMIC},)
@@ -54,7 +57,7 @@ def test_wraps_an_exported_program(tmp_path):
 
 
 def test_a_wrongly_scaled_model_is_caught_with_the_cure(tmp_path):
-    network = load_classifier("strided-cnn").network
+    network = load_classifier("strided-cnn-14").network
     module = Adapted(lambda x: 120 * x)  # as if trained on RadioML 2016's scaling
     module.inner = network
     files = save_traced(module, tmp_path / "in.pt"), tmp_path / "out.pt"
@@ -77,7 +80,7 @@ def test_of_several_outputs_that_fit_it_takes_the_one_that_works(tmp_path):
 def test_chance_is_one_in_all_the_outputs_and_not_only_ours(tmp_path):
     # Three of the five classes that it shares with us are right, less a few errors: under 60%.
     def widen(logits):
-        return torch.cat([logits, logits.repeat(1, 2) - 50], 1)
+        return torch.cat([logits[:, :8], logits[:, :8].repeat(1, 2) - 50], 1)
 
     names = [f"other{index}" for index in range(24)]
     names[4:7], names[8:10] = ["QPSK", "PAM4", "QAM16"], ["GFSK", "CPFSK"]
@@ -88,5 +91,5 @@ def test_chance_is_one_in_all_the_outputs_and_not_only_ours(tmp_path):
 
 def test_a_model_with_no_class_of_ours_has_an_unknown_accuracy(tmp_path):
     model = save_traced(Adapted(), tmp_path / "in.pt")
-    report = call("wrap-model", model, tmp_path / "out.pt", "--classes", "a,b,c,d,e,f,g,h")
+    report = call("wrap-model", model, tmp_path / "out.pt", "--classes", ",".join("abcdefghijklmn"))
     assert report.data["clean_accuracy"] is None and "unknown" in report.text

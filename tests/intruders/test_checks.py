@@ -76,7 +76,7 @@ def test_neither_a_card_nor_force_excuses_random_answers(tmp_path):
 
 def test_a_wrongly_scaled_model_with_no_card_is_refused_with_the_cure(tmp_path):
     module = Adapted(lambda x: 120 * x)
-    module.inner = load_classifier("strided-cnn").network
+    module.inner = load_classifier("strided-cnn-14").network
     with pytest.raises(ValueError, match="With --scaling unit_magnitude_sum"):
         load_classifier(save_traced(module, tmp_path / "in.pt"), CLASSES)
 
@@ -93,7 +93,11 @@ def test_a_fixed_batch_size_is_no_obstacle(form, tmp_path):
     assert_answers_as_field(load_classifier(model, CLASSES))
     block = advdefense.perturber("QPSK", model=model, classes=CLASSES, field_conditions=False)
     clean = WINDOWS[:2].ravel()
-    assert spr_db(clean, through(clean, block)) == pytest.approx(11.5, abs=1)
+    reference = advdefense.perturber("QPSK", method="pdms", field_conditions=False)
+    expected = spr_db(clean, through(clean, reference))
+    assert (
+        spr_db(clean, through(clean, block)) == pytest.approx(expected, abs=0.5) and expected < 15
+    )
 
 
 def test_a_program_that_names_a_gpu_runs_on_the_cpu(tmp_path, monkeypatch):

@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from gnuradio.advdefense.intruders.confusion import Confusion
 from gnuradio.advdefense.intruders.model_files import load_classifier, save_classifier
 from gnuradio.advdefense.intruders.training import trainable_copy
 from gnuradio.advdefense.phy.conditions import FIELD, PAPER
-from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
+from gnuradio.advdefense.phy.modulations import ALL_CLASSES, PAPER_CLASSES
 from gnuradio.advdefense.pretrained import (
     GENERATOR,
     SHIPPED_INTRUDERS,
@@ -27,10 +28,12 @@ from support import CLASSES, ROOT, Adapted, call, save_traced, signal, spr_db, t
 @pytest.mark.parametrize("name", SHIPPED_INTRUDERS)
 def test_each_shipped_intruder_scores_85_percent_at_20_db(name):
     model = load_classifier(name)
-    conditions = replace(PAPER if name == "paper" else FIELD, sps=model.card.sps).at(20)
-    assert clean_confusion(model, conditions, 384).accuracy >= 0.85
+    card, conditions = model.card, PAPER if name == "paper" else FIELD
+    conditions = replace(conditions, sps=card.sps, classes=card.classes).at(20)
+    assert card.classes == (ALL_CLASSES if re.search("field|-14", name) else PAPER_CLASSES)
+    assert clean_confusion(model, conditions, 32_768 // card.window).accuracy >= 0.85
     assert f"--seed {model.card.seed}" in model.card.command
-    copy, iq = trainable_copy(model), torch.randn(3, 2, 128)
+    copy, iq = trainable_copy(model), torch.randn(3, 2, card.window)
     assert all(parameter.requires_grad for parameter in copy.parameters())
     assert torch.allclose(copy.eval()(iq), model.network(iq), atol=1e-3)
 
@@ -58,12 +61,16 @@ def test_a_saved_network_gives_the_same_logits_at_any_batch(architecture, suffix
 
 
 def test_an_exported_surrogate_defends_a_stream_of_any_length(tmp_path):
-    network = build_network("lag-cnn", 8, 8)
+    network = build_network("lag-cnn", 14, 8)
     network.load_state_dict(load_classifier().network.state_dict())
-    save_classifier(network, Card(PAPER_CLASSES), tmp_path / "model.pt2")
+    save_classifier(network, Card(ALL_CLASSES), tmp_path / "model.pt2")
     clean = signal("QPSK", 130)
     block = advdefense.perturber("QPSK", model=tmp_path / "model.pt2", field_conditions=False)
-    assert spr_db(clean, through(clean, block)) == pytest.approx(11.5, abs=1)
+    reference = advdefense.perturber("QPSK", method="pdms", field_conditions=False)
+    expected = spr_db(clean, through(clean, reference))
+    assert (
+        spr_db(clean, through(clean, block)) == pytest.approx(expected, abs=0.5) and expected < 15
+    )
 
 
 def test_a_version_1_card_opens_and_a_later_one_is_refused():
@@ -100,7 +107,7 @@ def test_a_wrong_file_shape_or_class_list_is_refused_when_the_block_is_built(bui
         (tmp_path / "whole.pt", CLASSES, r"torch.save\(model\), which leaves out"),
         (tmp_path / "text.onnx", CLASSES, "is not an ONNX model"),
         (plain, None, "has no card"),
-        (plain, "QPSK,BPSK", r"logits \(batch, 2\).* gave \(2, 8\)"),
+        (plain, "QPSK,BPSK", r"logits \(batch, 2\).* gave \(2, 14\)"),
         (plain, "QPSK,qpsk", "different class names"),
         ("field", "QPSK,BPSK", "lists other classes"),
         (

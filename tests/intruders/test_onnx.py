@@ -16,7 +16,7 @@ WINDOWS = signal("8PSK", 37 * 128).reshape(37, 128)
 
 def save_onnx(path, shape=(2, 128), batch=None, **forms):
     module = Adapted(**forms)
-    module.inner = trainable_copy(load_classifier("strided-cnn"))
+    module.inner = trainable_copy(load_classifier("strided-cnn-14"))
     axes = None if batch else {"iq": {0: "batch"}}
     example = (torch.randn(batch or 2, *shape),)
     torch.onnx.export(
@@ -31,7 +31,7 @@ def model(tmp_path_factory):
 
 
 def assert_answers_as_torch(classifier):
-    expected = load_classifier("strided-cnn").probabilities(WINDOWS)
+    expected = load_classifier("strided-cnn-14").probabilities(WINDOWS)
     np.testing.assert_allclose(classifier.probabilities(WINDOWS), expected, atol=1e-4)
 
 
@@ -68,7 +68,7 @@ def test_classify_and_score_take_it(model, tmp_path):
     WINDOWS.tofile(air)
     data.write_bytes(pickle.dumps({("8PSK", 30): np.stack([WINDOWS.real, WINDOWS.imag], 1)}))
     assert call("classify", air, *options).data["label"] == "8PSK"
-    defence = "--method", "bb-dms", "--surrogate", "strided-cnn"
+    defence = "--method", "bb-dms", "--surrogate", "strided-cnn-14"
     scores = call("score", data, *options, *defence).data
     assert scores["clean_accuracy"] > 0.8 > 0.3 > scores["defended_accuracy"]
 

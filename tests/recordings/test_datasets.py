@@ -37,7 +37,7 @@ def dataset(request, tmp_path, rng):
     if request.param == "2018":
         with h5py.File(tmp_path / "set.hdf5", "w") as file:
             file["X"] = np.concatenate(
-                [windows(name, 40, 1024, rng) for name in ("BPSK", "QPSK", "CPFSK")]
+                [windows(name, 40, 1024, rng) for name in ("BPSK", "QPSK", "GMSK")]
             )
             file["Y"] = np.eye(24, dtype=int)[np.repeat([3, 4, 22], 40)]
             file["Z"] = np.full((120, 1), 18)

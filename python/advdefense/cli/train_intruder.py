@@ -1,25 +1,33 @@
 """A classifier: TorchScript, or torch.export if FILE ends in .pt2.
 
---classes A,B,.. names the modulations to learn (default: the evasion paper's eight).
+--classes A,B,.. names the modulations to learn (default: the evasion paper's eight), or is `all`.
 """
 
 import argparse
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
-from ..phy.modulations import PAPER_CLASSES, find_modulation
+from ..phy.modulations import ALL_CLASSES, PAPER_CLASSES, find_modulation
 from . import options
 from .report import Report
 
 _TEST_SNR_DB = 20
 _TEST_SAMPLES = 1 << 18  # for each class: 2,048 windows of 128
 # Architecture, steps and learning rate for each set of conditions.
-_RECIPES = {"field": ("lag-cnn", 6000, 4e-3), "paper": ("paper-cnn", 1500, 1.5e-3)}
+_RECIPES = {
+    "field": ("lag-cnn", 6000, 4e-3),
+    "air": ("lag-cnn", 6000, 4e-3),
+    "paper": ("paper-cnn", 1500, 1.5e-3),
+}
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--conditions", choices=_RECIPES, default="field", help="default field")
     group.add_argument("--architecture", help="default lag-cnn, or paper-cnn for paper conditions")
+    group.add_argument(
+        "--start", type=options.model, help="begin with this model's architecture and weights"
+    )
     group.add_argument(
         "--dataset", type=options.path, help="train on this data set, not on simulated signals"
     )
@@ -36,6 +44,8 @@ def run(arguments: argparse.Namespace) -> Report:
         raise ValueError("`train intruder` writes TorchScript or .pt2, and not ONNX")
     if arguments.dataset and arguments.classes:
         raise ValueError("a data set has its own classes, so leave out --classes")
+    if arguments.start and (arguments.dataset or arguments.architecture):
+        raise ValueError("--start does not go with --dataset or --architecture")
     return _train_on_dataset(arguments) if arguments.dataset else _train_on_simulation(arguments)
 
 
@@ -81,18 +91,33 @@ def _train_on_simulation(arguments: argparse.Namespace) -> Report:
     from ..intruders.card import Card
     from ..intruders.confusion import Confusion
     from ..intruders.model_files import load_classifier, save_classifier
-    from ..intruders.training import simulated_pool, simulated_windows, train_classifier
+    from ..intruders.training import (
+        simulated_pool,
+        simulated_windows,
+        take_weights,
+        train_classifier,
+    )
     from ..optimisation import Schedule, checkpoint_path
+    from ..phy.air import AIR
     from ..phy.conditions import CONDITIONS
 
     architecture, steps, learning_rate = _RECIPES[arguments.conditions]
     architecture, steps = arguments.architecture or architecture, arguments.steps or steps
-    conditions = replace(CONDITIONS[arguments.conditions], sps=arguments.sps)
+    origin, start = f"--architecture {architecture}", None
+    if arguments.start:
+        start = load_classifier(arguments.start)
+        architecture = start.card.architecture
+        if not architecture:
+            raise ValueError(f"--start takes a model of our architectures, unlike {start.name}")
+        origin = f"--start {shlex.quote(Path(arguments.start).name)}"
+    conditions = (CONDITIONS | {"air": AIR})[arguments.conditions]
+    conditions = replace(conditions, sps=arguments.sps)
     names = arguments.classes.split(",") if arguments.classes else PAPER_CLASSES
+    names = ALL_CLASSES if arguments.classes == "all" else names
     classes, window = tuple(find_modulation(name).name for name in names), arguments.window
     command = (
         f"advdefense train intruder --conditions {arguments.conditions} "
-        f"--architecture {architecture} --classes {','.join(classes)} --window {window} "
+        f"{origin} --classes {','.join(classes)} --window {window} "
         f"--sps {arguments.sps} --steps {steps} --seed {arguments.seed}"
     )
     card = Card(
@@ -104,6 +129,8 @@ def _train_on_simulation(arguments: argparse.Namespace) -> Report:
         architecture=architecture,
     )
     network = build_network(architecture, len(classes), card.sps, window).to(arguments.device)
+    if start:
+        take_weights(network, classes, start)
     checkpoint = checkpoint_path(arguments.output, command)
     schedule = Schedule(steps, arguments.seed, learning_rate, checkpoint, architecture)
     pool = simulated_pool(conditions, arguments.seed, steps, classes, window)

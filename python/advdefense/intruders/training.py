@@ -13,7 +13,8 @@ from ..phy.modulations import PAPER_CLASSES
 from .architectures import build_network
 from .classifier import Classifier, network_input
 
-BATCH = 128
+BATCH = 128  # windows of up to 128 samples
+_SMALLEST_BATCH = 32  # batch normalisation grows noisy with fewer windows
 _POOL_SAMPLES = 4096 * WINDOW  # for each class
 
 # Gives noiseless complex windows and their labels.
@@ -55,6 +56,23 @@ def trainable_copy(classifier: Classifier) -> nn.Module:
     return network
 
 
+def take_weights(network: nn.Module, classes: Sequence[str], start: Classifier) -> None:
+    """Give a new `network` what `start`, of the same architecture, has learned.
+
+    Their classes, windows and rates may differ. A layer whose size depends on those stays as it
+    is, but the output layer takes the rows of the classes that they share.
+    """
+    learned, own = trainable_copy(start).state_dict(), network.state_dict()
+    shared = [name for name in classes if name in start.card.classes]
+    output_layer = list(own)[-2:]
+    for key, tensor in own.items():
+        if key in output_layer:
+            rows = learned[key][[start.class_index(name) for name in shared]]
+            tensor[[classes.index(name) for name in shared]] = rows.to(tensor)
+        elif tensor.shape == learned[key].shape and not key.endswith(".matrix"):  # a fixed filter
+            tensor.copy_(learned[key])
+
+
 def train_classifier(
     network: nn.Module, pool: Pool, conditions: Conditions, schedule: Schedule
 ) -> None:
@@ -67,7 +85,8 @@ def train_classifier(
             windows, labels = pool()
             # Two passes for each pool halve the time spent on simulation.
             order = torch.cat([torch.randperm(len(windows), generator=rng) for _ in range(2)])
-            for rows in order.split(BATCH):
+            batch = np.clip(BATCH * WINDOW // windows.shape[1], _SMALLEST_BATCH, BATCH)
+            for rows in order.split(int(batch)):
                 heard = conditions.receive(windows[rows], rng).to(device)
                 logits = network(network_input(heard))
                 yield nn.functional.cross_entropy(logits, labels[rows].to(device))

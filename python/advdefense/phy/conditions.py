@@ -14,6 +14,7 @@ from .waveform import Waveform
 WINDOW = 128  # samples
 _WINDOWS_PER_STREAM = 64
 _MARGIN = 64  # samples at each end of a row, which delays spoil by wrapping round
+_GMSK_INDICES = (0.4, 0.6)  # twice Bluetooth LE's tolerance about 1/2
 
 # Maps a clean stream, with the waveform that made it, to what is transmitted.
 Transmit = Callable[[np.ndarray, Waveform], np.ndarray]
@@ -25,7 +26,8 @@ class Conditions(channels.Channel):
 
     Parameters:
         rolloff: The lowest and the highest roll-off, between which it is drawn uniformly.
-        lowest_gfsk_index: Half of the GFSK streams draw their index from here to 1.
+        lowest_gfsk_index: Half of the GFSK streams draw their index from here to 1. If GMSK
+            is a class too, they keep clear of its index, where the two would be one signal.
         sps: Samples per symbol.
         classes: The modulations that are sent. A label is an index into these.
     """
@@ -36,9 +38,16 @@ class Conditions(channels.Channel):
     classes: tuple[str, ...] = PAPER_CLASSES
 
     def draw_waveform(self, modulation: Modulation, rng: np.random.Generator) -> Waveform:
-        if modulation.gaussian_bt and rng.random() < 0.5:
-            modulation = replace(modulation, fsk_index=rng.uniform(self.lowest_gfsk_index, 1.0))
+        if modulation.name == "GFSK" and rng.random() < 0.5:
+            index = rng.uniform(self.lowest_gfsk_index, 1.0)
+            while "GMSK" in self.classes and _GMSK_INDICES[0] < index < _GMSK_INDICES[1]:
+                index = rng.uniform(self.lowest_gfsk_index, 1.0)
+            modulation = replace(modulation, fsk_index=index)
         return Waveform(modulation, self.sps, rng.uniform(*self.rolloff))
+
+    def distort(self, stream: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """What befalls a whole stream before it is cut into windows. Here, nothing does."""
+        return stream
 
     def heard_windows(
         self, per_class: int, window: int, rng: np.random.Generator
@@ -94,6 +103,7 @@ def transmitted_windows(
             stream = modem.random_signal(waveform, (1, (count + 2) * window), rng)[0]
             if transmit:
                 stream = transmit(stream, waveform)
+            stream = conditions.distort(stream, rng)
             if not conditions.synchronised:
                 stream = _advance(stream, rng.uniform(window / 2, 3 * window / 2))
             cuts.append(stream[: count * window].reshape(count, window))

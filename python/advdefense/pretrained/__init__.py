@@ -1,4 +1,8 @@
-"""The shipped models, and the part that each plays. Each file's card holds its training command."""
+"""The shipped models, and the part that each plays. Each file's card holds its training command.
+
+The default intruders and those with `-14` in their names know all 14 modulations, and the others
+the evasion paper's eight. Those with `x1024` take windows of 1,024 samples, and the others of 128.
+"""
 
 from pathlib import Path
 
@@ -14,13 +18,22 @@ SURROGATES = (
     "lag-gru",
     "moment-mlp",
     "deep-cnn",
+    "narrow-cnn-14",
+    "strided-cnn-14",
+    "strided-cnn-14x1024",
     "field-sps4",
     "strided-cnn-sps4",
 )
 # The generator's settings are tuned against these.
 VALIDATION = ("pooling-cnn", "cldnn")
 # These only judge: using one to build or tune a defence voids the scorecard's unseen rows.
-UNSEEN = ("resnet", "filtered-resnet", "pet-cgdnn", "polar-lstm", "resnet-sps4")
+UNSEEN = (
+    "resnet",
+    "filtered-resnet",
+    "pet-cgdnn",
+    "polar-lstm",
+    "resnet-sps4",
+)
 
 SHIPPED_INTRUDERS = ("paper", *SURROGATES, *VALIDATION, *UNSEEN)
 

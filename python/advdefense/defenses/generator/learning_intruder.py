@@ -6,7 +6,7 @@ from torch import nn
 from ...intruders.architectures import lag_cnn
 from ...intruders.classifier import network_input
 from ...intruders.model_files import load_classifier
-from ...phy.modulations import PAPER_CLASSES
+from ...phy.modulations import ALL_CLASSES
 from ...pretrained import DEFAULT_INTRUDERS
 
 _TEMPERATURE = 2.0
@@ -18,11 +18,11 @@ class LearningIntruder(nn.Module):
     def __init__(self, modulations: tuple[str, ...], link_sps: int) -> None:
         super().__init__()
         self.sps = 8 if link_sps % 8 == 0 else 4
-        self.network = lag_cnn(len(PAPER_CLASSES), self.sps)
+        self.network = lag_cnn(len(ALL_CLASSES), self.sps)
         self.network.load_state_dict(
             load_classifier(DEFAULT_INTRUDERS[self.sps]).network.state_dict()
         )
-        self._classes = [PAPER_CLASSES.index(name) for name in modulations]
+        self._classes = [ALL_CLASSES.index(name) for name in modulations]
 
     def losses(self, heard: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Its own loss and the generator's, for windows that come modulation by modulation."""
