@@ -18,9 +18,7 @@ SURROGATES = (
     "lag-gru",
     "moment-mlp",
     "deep-cnn",
-    "narrow-cnn-14",
     "strided-cnn-14",
-    "strided-cnn-14x1024",
     "field-sps4",
     "strided-cnn-sps4",
 )
