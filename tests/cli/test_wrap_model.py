@@ -25,7 +25,8 @@ FORMS = {
         (2, 128),
         [
             "--classes",
-            "AM-DSB, gfsk,CPFSK,psk8,BPSK,QPSK,4PAM,16QAM,64-QAM,gmsk,FSK4,O-QPSK,pi/4-QPSK,16APSK,32apsk",
+            "AM-DSB, gfsk,CPFSK,psk8,BPSK,QPSK,4PAM,16QAM,64-QAM,"
+            "gmsk,FSK4,O-QPSK,pi/4-QPSK,16APSK,32apsk",
         ],
     ),
 }

@@ -19,6 +19,7 @@ SURROGATES = (
     "moment-mlp",
     "deep-cnn",
     "strided-cnn-14",
+    "strided-cnn-14x1024",
     "field-sps4",
     "strided-cnn-sps4",
 )
