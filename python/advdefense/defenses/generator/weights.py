@@ -78,7 +78,7 @@ class NetworkCard:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "NetworkCard":
-        sequences = {
+        sequences: dict[str, Any] = {
             "points": tuple(complex(*pair) for pair in fields["points"]),
             "fsk_indices": tuple(fields["fsk_indices"]),
             "limits": tuple(fields["limits"]),
