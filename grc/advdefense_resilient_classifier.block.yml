@@ -70,7 +70,7 @@ templates:
   - 'reset()  # after a change of ${reset_on}'
 
 documentation: |
-  Names each frame of 1,024 samples as BPSK, QPSK, 8PSK or QAM16, even under adversarial interference, and says whether the frame looks attacked.
+  Names each window of 1,024 samples as BPSK, QPSK, 8PSK or QAM16, even under adversarial interference, and says whether the window looks attacked.
 
   A Function Probe can read label, probabilities, accuracy, attacked_share, windows and skipped.
 
@@ -79,12 +79,12 @@ documentation: |
       truth: a class name.
 
   Output:
-      verdict: for each frame, a dictionary of label, probabilities, offset and attacked. Idle air has the label "no signal".
+      verdict: for each window, a dictionary of label, probabilities, offset and attacked. Idle air has the label "no signal".
 
   Parameters:
       Method: mixture-gan lets the best-fitting generator name the class. constellation is the same fit with no GAN, and faster. The others are there to compare with.
       Truth: the class to score against.
-      Skip When Slow: for a radio. Frames that there is no time for are counted and skipped.
+      Skip When Slow: for a radio. Windows that there is no time for are counted and skipped.
       Model: a file from "advdefense train mixture-gan". Empty is the shipped one.
       Search Steps: of latent search beyond the encoder's guess, for the GAN methods. Slow.
       Restarts: of that search. All but the first start at random.

@@ -4,7 +4,7 @@ from gnuradio import advdefense, blocks, gr
 from gnuradio.advdefense.defenses.keyed.mask import LINEAR
 from gnuradio.advdefense.flowgraphs.link import Link
 from gnuradio.advdefense.flowgraphs.offline import collect, play, run_chain
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from support import noise, power, run_into_sink, tags_of, wait_until
 
 MULTIPATH = [1, 0, 0.25j, 0, 0, -0.15, 0, 0, 0.08]
@@ -28,7 +28,7 @@ def receive(samples, link, **impairments):
 
 @pytest.mark.parametrize(
     ("name", "mode"),
-    [(name, mode) for name in NAMES for mode in ("clean", "defended")]
+    [(name, mode) for name in PAPER_CLASSES for mode in ("clean", "defended")]
     + [(name, "keyed") for name in LINEAR],
 )
 def test_holds_through_every_impairment_at_once(name, mode, key_file, rng):

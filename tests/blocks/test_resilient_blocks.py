@@ -6,7 +6,7 @@ from gnuradio.advdefense.flowgraphs.running import run_checked
 from gnuradio.advdefense.phy import modem
 from gnuradio.advdefense.phy.waveform import Waveform
 
-FRAME = 1024
+WINDOW = 1024
 
 
 def signal(name, length):
@@ -32,23 +32,23 @@ def verdicts(classifier, samples):
 
 
 def test_messages_are_the_intruder_sinks_with_a_flag():
-    clean = signal("QPSK", 2 * FRAME)
+    clean = signal("QPSK", 2 * WINDOW)
     attacked, _ = through(advdefense.adversarial_channel(), clean)
     block = advdefense.resilient_classifier()
-    messages = verdicts(block, np.concatenate([clean, np.zeros(FRAME), attacked]))
+    messages = verdicts(block, np.concatenate([clean, np.zeros(WINDOW), attacked]))
     assert messages[0].keys() == verdicts(advdefense.intruder_sink(), clean)[0].keys() | {
         "attacked"
     }
     assert [message["label"] for message in messages] == ["QPSK"] * 2 + ["no signal"] + ["QPSK"] * 2
     assert [message["attacked"] for message in messages] == [False] * 3 + [True] * 2
-    assert [message["offset"] for message in messages] == list(range(0, 5 * FRAME, FRAME))
+    assert [message["offset"] for message in messages] == list(range(0, 5 * WINDOW, WINDOW))
     assert block.attacked_share() == 0.5
     block.reset()
     assert np.isnan(block.attacked_share())
 
 
 def test_the_attack_fools_the_cnn_and_not_the_default():
-    attacked, _ = through(advdefense.adversarial_channel(), signal("QAM16", 40 * FRAME))
+    attacked, _ = through(advdefense.adversarial_channel(), signal("QAM16", 40 * WINDOW))
     plain = advdefense.resilient_classifier(method="undefended", truth="16qam")
     resilient = advdefense.resilient_classifier(truth="16qam")
     for block in (plain, resilient):
@@ -57,7 +57,7 @@ def test_the_attack_fools_the_cnn_and_not_the_default():
     assert resilient.accuracy() >= 0.9
 
 
-@pytest.mark.parametrize("length", [0, 1, FRAME - 1, FRAME, 20 * FRAME + 77])
+@pytest.mark.parametrize("length", [0, 1, WINDOW - 1, WINDOW, 20 * WINDOW + 77])
 def test_every_sample_and_tag_comes_out(length):
     samples = signal("8PSK", length + 1)[:length]
     offsets = sorted({0, length // 2, length - 1}) if length else []
@@ -71,7 +71,7 @@ def test_every_sample_and_tag_comes_out(length):
 
 
 def test_setters_take_effect_and_a_bad_value_changes_nothing():
-    samples, channel = signal("QPSK", 4 * FRAME), advdefense.adversarial_channel(-30)
+    samples, channel = signal("QPSK", 4 * WINDOW), advdefense.adversarial_channel(-30)
     channel.set_psr_db(-3)
     channel.set_attack("pgd")
     channel.set_target("psk8")
@@ -82,7 +82,7 @@ def test_setters_take_effect_and_a_bad_value_changes_nothing():
 
 
 def test_silence_and_a_disabled_attack_change_nothing():
-    samples = signal("BPSK", 3 * FRAME)
+    samples = signal("BPSK", 3 * WINDOW)
     samples[500:2500] = 0
     assert not through(advdefense.adversarial_channel(), samples)[0][500:2500].any()
     assert np.array_equal(
@@ -92,13 +92,13 @@ def test_silence_and_a_disabled_attack_change_nothing():
 
 def test_a_users_own_classifier_can_be_steered():
     channel = advdefense.adversarial_channel(-10, "pgd", "PAM4", classifier="field")
-    attacked, _ = through(channel, signal("BPSK", 4 * FRAME))
+    attacked, _ = through(channel, signal("BPSK", 4 * WINDOW))
     labels = [message["label"] for message in verdicts(advdefense.intruder_sink(), attacked)]
     assert labels.count("PAM4") > 0.9 * len(labels)
 
 
 def test_a_sample_that_is_not_finite_stops_the_flowgraph():
-    samples = signal("QPSK", 2 * FRAME)
+    samples = signal("QPSK", 2 * WINDOW)
     samples[1500] = np.nan
     with pytest.raises(ValueError, match="not finite"):
         through(advdefense.adversarial_channel(), samples)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from support import CLASSES, Adapted, call, launch, launch_json, save_failing, save_traced
 
 
@@ -17,7 +17,7 @@ def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
         and result["defended_ber"] < 1e-4
         and result["defended_bits"] > 100_000
     )
-    assert tuple(result["modulations"]) == NAMES
+    assert tuple(result["modulations"]) == PAPER_CLASSES
     assert result["keyed"]["accuracy"] < 0.25 and result["keyed"]["ber"] == 0
     assert (tmp_path / "advdefense-demo.png").read_bytes().startswith(b"\x89PNG")
 

@@ -196,6 +196,17 @@ def test_tx_refuses_what_would_be_unsafe(payload, key_file, tmp_path):
     assert not air.exists()
 
 
+def test_ctrl_c_before_any_frame_is_not_blamed_on_the_settings(tmp_path, monkeypatch):
+    def interrupted(*blocks, on_tick):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gnuradio.advdefense.flowgraphs.running.run_checked", interrupted)
+    np.ones(100, np.complex64).tofile(air := tmp_path / "air.cf32")
+    for payload in ("--test", tmp_path / "received"):
+        with pytest.raises(KeyboardInterrupt):  # which `main` reports as "interrupted"
+            call("rx", payload, "--modulation", "QPSK", "--source", air)
+
+
 def test_ctrl_c_stops_both_ends_cleanly(tmp_path):
     os.mkfifo(air := tmp_path / "air.cf32")
     shared = ["--test", "--modulation", "QPSK", "--json"]

@@ -8,7 +8,7 @@ from gnuradio.advdefense.intruders.card import Card
 from gnuradio.advdefense.intruders.classifier import Classifier
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy.modem import random_signal
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 
 
@@ -34,7 +34,7 @@ def both_perturbations(classifier, modulation, count):
 def test_on_a_smooth_model_the_perturbations_are_the_same():
     torch.manual_seed(0)
     layers = torch.nn.Flatten(), torch.nn.Linear(256, 32), torch.nn.Tanh(), torch.nn.Linear(32, 8)
-    classifier = Classifier("smooth", torch.nn.Sequential(*layers), Card(NAMES))
+    classifier = Classifier("smooth", torch.nn.Sequential(*layers), Card(PAPER_CLASSES))
     _, ours, theirs = both_perturbations(classifier, "QPSK", 16)
     torch.testing.assert_close(ours.norm(dim=1), torch.full((16,), 3.0))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4)

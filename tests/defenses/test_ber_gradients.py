@@ -7,7 +7,7 @@ from gnuradio.advdefense.defenses.spsa import Spsa
 from gnuradio.advdefense.phy import fast_decoding, modem
 from gnuradio.advdefense.phy.block_receiver import MARGIN_SYMBOLS, BlockReceiver
 from gnuradio.advdefense.phy.codes import CODES
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.special import erfc
 
@@ -24,7 +24,7 @@ def cosines(first, second):
     return (unit_norm(first) * unit_norm(second).conj()).real.sum(1)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 @pytest.mark.parametrize("sps, late, gain", [(8, 0, 1), (8, 3, 0.8 * np.exp(0.3j)), (4, 1, 1.2)])
 def test_the_simulated_receiver_decides_as_the_real_one(name, sps, late, gain):
     waveform = Waveform.named(name, sps)

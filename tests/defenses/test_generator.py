@@ -16,7 +16,7 @@ from gnuradio.advdefense.evaluation.speed import added_delay
 from gnuradio.advdefense.flowgraphs.offline import collect, play
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import modem, pulses
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR, UNSEEN
 from support import CLASSES, Adapted, call, noise, power, save_traced, signal, spr_db, through
@@ -35,7 +35,7 @@ def test_the_streaming_version_matches_the_plain_one(sps, rng):
     stored = (weights.rolloff_slope, *weights.matrices, *weights.biases)
     for parameter, values in zip(network.parameters(), stored, strict=True):
         parameter.data = torch.from_numpy(values)
-    waveforms = [Waveform.named(name, sps, 0.3) for name in NAMES]
+    waveforms = [Waveform.named(name, sps, 0.3) for name in PAPER_CLASSES]
     clean = torch.stack(
         [
             periodic_signal(rng.integers(0, 2, (1, 2048 * w.modulation.bits_per_symbol)), w)
@@ -58,8 +58,8 @@ def test_the_hidden_pulse_vanishes_at_the_receivers_instants(rolloff):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_output_does_not_depend_on_chunking(seed):
-    rng, waveform = np.random.default_rng(seed), Waveform.named(NAMES[seed])
-    clean = signal(NAMES[seed], 20_000)
+    rng, waveform = np.random.default_rng(seed), Waveform.named(PAPER_CLASSES[seed])
+    clean = signal(PAPER_CLASSES[seed], 20_000)
     clean[7000 : 7000 + rng.integers(1, 20)] = 0
     stream = DefendedStream(make_defense(), waveform, Budget())
     cuts = np.sort(np.r_[rng.integers(0, len(clean), 300), 7003])
@@ -67,7 +67,7 @@ def test_output_does_not_depend_on_chunking(seed):
     assert np.array_equal(np.concatenate(pieces), defended(clean, waveform))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 def test_level_rotation_and_symbol_phase_do_not_matter(name):
     waveform, gain = Waveform.named(name), np.complex64(3e-3 * np.exp(0.7j))
     fine = signal(name, 60_000, sps=8)
@@ -87,7 +87,7 @@ def test_a_step_in_level_is_followed():
 
 
 @pytest.mark.parametrize(("sps", "rolloff"), [(8, 0.2), (8, 0.25), (8, 0.5), (4, 0.35)])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 def test_spectrum_peaks_and_decisions(name, sps, rolloff, rng):
     waveform = Waveform.named(name, sps, rolloff)
     bits = rng.integers(0, 2, 20_000 * waveform.modulation.bits_per_symbol)
@@ -113,7 +113,7 @@ def test_pdms_keeps_the_band_too():
     assert rises[0] < 1 and rises[1] > 10
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 def test_stock_tracking_loops_still_decode(name, rng):
     waveform = Waveform.named(name)
     modulation = waveform.modulation
@@ -163,9 +163,11 @@ def test_delay_is_bounded():
     assert 0 < added_delay() <= 1024
 
 
-@pytest.mark.parametrize("declared", NAMES)
+@pytest.mark.parametrize("declared", PAPER_CLASSES)
 def test_a_signal_that_is_not_as_declared_stops(declared, rng):
-    others = [name for name in NAMES if name != declared and (declared, name) != ("GFSK", "CPFSK")]
+    others = [
+        name for name in PAPER_CLASSES if name != declared and (declared, name) != ("GFSK", "CPFSK")
+    ]
     wrong = [signal(name, 12_000) for name in others] + [
         signal(declared, 12_000, sps) for sps in (4, 16)
     ]
@@ -200,7 +202,7 @@ def test_works_behind_other_stock_modulators(rng):
         output = collect(play([clean]), advdefense.perturber(name))
         windows = (output / np.sqrt(power(output)) + noise(rng, len(output), 20))[1024:][:20_480]
         called = intruder.probabilities(windows.astype(np.complex64).reshape(-1, 128)).argmax(1)
-        assert np.mean(called == NAMES.index(name)) < 0.35
+        assert np.mean(called == PAPER_CLASSES.index(name)) < 0.35
 
 
 def test_what_it_cannot_cover_is_refused_when_built(tmp_path):
@@ -236,7 +238,7 @@ def test_training_steers_a_users_surrogate_to_their_decoy(tmp_path, rng):
     heard = samples + noise(rng, len(samples), 20)
     called = load_classifier().probabilities(heard.reshape(-1, 128)).argmax(1)
     print(np.bincount(called))
-    assert np.mean(called == NAMES.index("8PSK")) > 0.7
+    assert np.mean(called == PAPER_CLASSES.index("8PSK")) > 0.7
     with pytest.raises(ValueError, match="covers QPSK, not BPSK"):
         advdefense.perturber("BPSK", rolloff=0.3, model=output)
 

@@ -13,7 +13,7 @@ from gnuradio.advdefense.intruders.classifier import Classifier
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import channels, modem
 from gnuradio.advdefense.phy.codes import CODES
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 
 CHEAP = {
@@ -128,7 +128,7 @@ def test_bodms_steps_at_right_angles_to_the_ber_gradient():
 def test_a_surrogate_with_no_gradient_stops_the_defence(method):
     flat = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(256, 8))
     torch.nn.init.zeros_(flat[1].weight)
-    defense = as_in_paper(method, Classifier("flat", flat, Card(NAMES)), steps=2, snr_db=5)
+    defense = as_in_paper(method, Classifier("flat", flat, Card(PAPER_CLASSES)), steps=2, snr_db=5)
     with pytest.raises(RuntimeError, match="found no perturbation"):
         defend(signal(QAM64, 256), defense, QAM64)
 

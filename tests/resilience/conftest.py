@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from gnuradio.advdefense.resilience.frames import draw
 from gnuradio.advdefense.resilience.model_files import load_networks
+from gnuradio.advdefense.resilience.windows import draw
 
 
 @pytest.fixture(scope="package")

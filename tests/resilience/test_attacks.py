@@ -3,8 +3,8 @@ import pytest
 import torch
 from gnuradio.advdefense.attacks.adversary import Adversary
 from gnuradio.advdefense.attacks.attack import ATTACKS, Attack
-from gnuradio.advdefense.resilience.frames import CLASSES, WINDOW
 from gnuradio.advdefense.resilience.methods import at_any_level
+from gnuradio.advdefense.resilience.windows import CLASSES, WINDOW
 from torch.nn.functional import cross_entropy
 
 WEIGHTS = torch.randn(128, 2, generator=torch.Generator().manual_seed(0))

@@ -5,10 +5,10 @@ from gnuradio.advdefense.optimisation import Schedule
 from gnuradio.advdefense.phy.channels import unit_power
 from gnuradio.advdefense.resilience.cnn_training import train_substitute
 from gnuradio.advdefense.resilience.constellations import constellation_errors
-from gnuradio.advdefense.resilience.frames import evaluate
 from gnuradio.advdefense.resilience.gan import sample
 from gnuradio.advdefense.resilience.gan_training import train_gan
 from gnuradio.advdefense.resilience.handicaps import train_handicaps
+from gnuradio.advdefense.resilience.windows import evaluate
 
 
 def test_the_substitute_learns_the_oracles_answers_and_not_the_truth(batch):

@@ -11,7 +11,6 @@ from gnuradio.advdefense.phy.channels import unit_power
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.resilience.constellations import constellation_errors
 from gnuradio.advdefense.resilience.detection import looks_attacked
-from gnuradio.advdefense.resilience.frames import CLASSES, FADING, WINDOW, draw, evaluate
 from gnuradio.advdefense.resilience.gan import sample
 from gnuradio.advdefense.resilience.methods import (
     DEFAULT_METHOD,
@@ -21,6 +20,7 @@ from gnuradio.advdefense.resilience.methods import (
 )
 from gnuradio.advdefense.resilience.mixture import Search
 from gnuradio.advdefense.resilience.model_files import load_resilient
+from gnuradio.advdefense.resilience.windows import CLASSES, FADING, WINDOW, draw, evaluate
 from torch import nn
 
 

@@ -15,9 +15,9 @@ from ..attacks.attack import DEFAULT_PSR_DB, Attack
 from ..bindings.native_blocks import END_TAG, pad_end
 from ..intruders.model_files import load_classifier
 from ..intruders.threads import use_one_torch_thread
-from ..resilience.frames import CLASSES, WINDOW
 from ..resilience.methods import at_any_level
 from ..resilience.model_files import load_networks
+from ..resilience.windows import CLASSES, WINDOW
 from .failure import WORK_DONE, Fallible, stops_on_error
 
 
@@ -69,6 +69,7 @@ class adversarial_channel(gr.hier_block2):
             raise ValueError("give a model or a classifier to attack, not both")
         if classifier:
             own = load_classifier(classifier, classes)
+            own.check_gradient()
             adversary = Adversary(own.logits, own.card.classes, own.card.window, plan, target)
         elif classes:
             raise ValueError("classes describe a classifier, and none is given")

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..resilience.frames import SPS
 from ..resilience.mixture import Search
 from ..resilience.model_files import load_resilient
+from ..resilience.windows import SPS
 from .classifier_sink import ClassifierSink, Judgement
 
 
 class resilient_classifier(ClassifierSink):
-    """Names the modulation of each frame of 1,024 samples, at 8 samples per symbol and any level.
+    """Names the modulation of each window of 1,024 samples, at 8 samples per symbol and any level.
 
     Its messages are the intruder sink's, with `attacked` added.
 
@@ -20,7 +20,7 @@ class resilient_classifier(ClassifierSink):
         method: how to classify. The default is the method that survives attacks best.
         search_steps, restarts: make the GAN methods search on from their encoders' guess.
         truth: the class to score the verdicts against.
-        live: skip the frames that there is no time for, and count them.
+        live: skip the windows that there is no time for, and count them.
     """
 
     flag_names = ("attacked",)
@@ -54,6 +54,6 @@ class resilient_classifier(ClassifierSink):
             self._judged = self._attacked = 0
 
     def attacked_share(self) -> float:
-        """Of the frames that held a signal, those that looked attacked; NaN with none."""
+        """Of the windows that held a signal, those that looked attacked; NaN with none."""
         with self._lock:
             return self._attacked / self._judged if self._judged else float("nan")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ..defenses import METHODS
 from ..files import resolve_path
 from ..phy.codes import CODES
-from ..phy.modulations import NAMES, find_modulation
+from ..phy.modulations import MODULATIONS, find_modulation
 from ..pretrained import SHIPPED_INTRUDERS
 
 if TYPE_CHECKING:
@@ -120,7 +120,9 @@ def add_sps(parser: argparse.ArgumentParser) -> None:
 
 
 def add_waveform(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    parser.add_argument("--modulation", type=modulation, required=required, help=", ".join(NAMES))
+    parser.add_argument(
+        "--modulation", type=modulation, required=required, help=", ".join(MODULATIONS)
+    )
     add_sps(parser)
     parser.add_argument("--rolloff", type=float, default=0.25, help="of the pulse (default 0.25)")
 

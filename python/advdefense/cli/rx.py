@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -84,8 +83,10 @@ def run(arguments: argparse.Namespace) -> Report:
 
         fault = ""
         try:
-            with suppress(KeyboardInterrupt):
-                run_checked(flowgraph, source.block, receiver, sink, on_tick=on_tick)
+            run_checked(flowgraph, source.block, receiver, sink, on_tick=on_tick)
+        except KeyboardInterrupt:  # the usual way to stop a radio, so what came is reported
+            if not receiver.frames():
+                raise
         except ValueError as error:  # a damaged recording: what came before the damage is kept
             if not sink.frames():
                 raise

@@ -1,9 +1,9 @@
 """The options of the subcommands that use the study runner."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..pipes import STANDARD_STREAM
 from . import options
 
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ def add(parser: argparse.ArgumentParser, quick: str) -> None:
         "-o",
         "--output",
         "--out",
-        type=Path,
-        default=Path("results"),
+        type=options.path,
+        default="results",
         metavar="FOLDER",
         help="default results; a run resumes from what is there",
     )
@@ -31,6 +31,8 @@ def settings(arguments: argparse.Namespace, device: str = "cpu") -> "Run":
 
     from ..evaluation.studies.runner import Run
 
+    if arguments.output == STANDARD_STREAM:
+        raise ValueError("the results are a folder of files, so -o cannot be standard output")
     # Starting workers takes longer than a quick run's points do, and they would share one GPU.
     is_alone = arguments.quick or device == "cuda"
     jobs = arguments.jobs or (1 if is_alone else joblib.cpu_count())

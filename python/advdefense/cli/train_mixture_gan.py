@@ -16,10 +16,10 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from ..evaluation.accuracy import held_out_generators
     from ..optimisation import checkpoint_path
-    from ..resilience.frames import SPS, draw, evaluate
     from ..resilience.methods import METHODS, build_method
     from ..resilience.model_files import load_networks, save_networks
     from ..resilience.training import train_networks
+    from ..resilience.windows import SPS, draw, evaluate
 
     if arguments.sps != SPS:
         raise ValueError(f"the mixture GAN takes {SPS} samples per symbol, not {arguments.sps}")
@@ -40,5 +40,5 @@ def run(arguments: argparse.Namespace) -> Report:
     table = tabulate(accuracies.items(), ["method", "clean accuracy"], floatfmt=".1%")
     return Report(
         f"{arguments.output}, on {len(windows)} unseen windows:\n\n{table}",
-        {"accuracy": accuracies, "frames": len(windows), "command": command},
+        {"accuracy": accuracies, "windows": len(windows), "command": command},
     )

@@ -58,7 +58,7 @@ class Pdms(BlockDefense):
         if not isinstance(steps, int) or steps < 1:
             raise ValueError(f"steps must be a whole number above 0, got {steps!r}")
         self._unit_descent = Descent(1.0, max(step, _LEAST_TRAVEL / steps), steps, step_rule)
-        self._check_gradient()
+        self.surrogate.check_gradient()
 
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
         self.surrogate.class_index(waveform.modulation.name)
@@ -99,15 +99,3 @@ class Pdms(BlockDefense):
             windows = windows + channels.add_noise(0 * flat, self._intruder_snr_db, rng)
         criterion = away_from(truth) if self._decoy is None else towards(self._decoy)
         return criterion(self.surrogate.logits(windows.flatten(0, 1))).reshape(len(blocks), -1)
-
-    def _check_gradient(self) -> None:
-        rng = torch.Generator().manual_seed(0)
-        noise = torch.randn(2, self.block, dtype=torch.complex64, generator=rng)
-        noise = noise.to(next(self.surrogate.network.parameters(), noise).device)
-        try:
-            gradient(lambda rows: self._log_odds(rows, 0, rng), noise)
-        except RuntimeError as error:
-            raise ValueError(
-                f"expected a surrogate that is differentiable in its input, "
-                f"but {self.surrogate.name} is not: {error}"
-            ) from error

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..attacks.descent import gradient
 from ..phy.modulations import MODULATIONS
 from .card import Card
 
@@ -75,6 +76,18 @@ class Classifier:
         if not logits.isfinite().all():
             raise ValueError(f"the model {self.name} gave an output that is not finite")
         return logits.softmax(1).numpy()
+
+    def check_gradient(self) -> None:
+        """Raise `ValueError` unless the logits are differentiable in the input."""
+        rng = torch.Generator().manual_seed(0)
+        noise = torch.randn(2, self.card.window, dtype=torch.complex64, generator=rng)
+        try:
+            gradient(self.logits, noise.to(next(self.network.parameters(), noise).device))
+        except RuntimeError as error:
+            raise ValueError(
+                f"expected a model that is differentiable in its input, "
+                f"but {self.name} is not: {error}"
+            ) from error
 
     def shared_classes(self) -> list[str]:
         """Those of its classes that are modulations which we can send at its samples a symbol."""

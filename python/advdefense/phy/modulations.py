@@ -8,7 +8,6 @@ import numpy as np
 
 # The classes of Hameed, György and Gündüz, in the order of the paper's network's outputs.
 PAPER_CLASSES = ("GFSK", "CPFSK", "8PSK", "BPSK", "QPSK", "PAM4", "QAM16", "QAM64")
-NAMES = PAPER_CLASSES
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ import torch
 
 from ..phy.channels import unit_power
 from .detection import looks_attacked
-from .frames import CLASSES, WINDOW, evaluate
 from .methods import build_method
 from .mixture import Search
 from .networks import Networks
+from .windows import CLASSES, WINDOW, evaluate
 
 
 class ResilientClassifier:

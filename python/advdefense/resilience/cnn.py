@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from .frames import CLASSES
+from .windows import CLASSES
 
 PAPER_WIDTHS = (16, 24, 32, 48, 64, 96)
 SUBSTITUTE_WIDTHS = (16, 24, 32, 48, 48)

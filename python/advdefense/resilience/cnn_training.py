@@ -12,8 +12,8 @@ from ..attacks.attack import Attack
 from ..optimisation import Schedule, optimise
 from ..phy.channels import unit_power
 from .cnn import BlockCnn, substitute_cnn, victim_cnn
-from .frames import CLASSES, FADING, Batch, draw
 from .methods import at_any_level
+from .windows import CLASSES, FADING, Batch, draw
 
 # Windows of each class in a batch. Telling QPSK from 8PSK is what takes long to learn.
 _SHARES = {"BPSK": 3, "QPSK": 12, "8PSK": 12, "QAM16": 5}

@@ -5,7 +5,7 @@ import torch
 from ..phy.equalisation import REFITS, acquire
 from ..phy.modulations import MODULATIONS
 from ..phy.synchronisation import phasor, power
-from .frames import CLASSES, SYNCHRONISER
+from .windows import CLASSES, SYNCHRONISER
 
 SYMMETRY = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM16": 4}  # turns that map it onto itself
 

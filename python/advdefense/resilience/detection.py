@@ -4,7 +4,7 @@ import torch
 
 from ..phy.synchronisation import power
 from .constellations import constellation_errors
-from .frames import SPS, WINDOW
+from .windows import SPS, WINDOW
 
 _FREQUENCIES = torch.fft.fftfreq(WINDOW, 1 / SPS).abs()  # cycles a symbol
 _SHOULDERS = (_FREQUENCIES > 0.95) & (_FREQUENCIES <= 1.4)  # just clear of any signal

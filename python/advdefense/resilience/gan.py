@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from .cnn import BlockCnn
-from .frames import SPS
+from .windows import SPS
 
 SYMBOL_LATENT, WINDOW_LATENT = 2, 2
 LATENT = SYMBOL_LATENT + WINDOW_LATENT

@@ -11,8 +11,8 @@ from ..optimisation import Schedule
 from ..phy import channels, modem
 from ..phy.waveform import Waveform
 from .constellations import locked_turn
-from .frames import ROLLOFF, SPS
 from .gan import LATENT, PULSE_SPAN, SYMBOL_LATENT, Gan, discriminator
+from .windows import ROLLOFF, SPS
 
 _BATCH = 16
 _SEGMENT = 48  # symbols

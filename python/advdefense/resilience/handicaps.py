@@ -14,7 +14,7 @@ from ..attacks.criteria import Model
 from ..optimisation import Schedule, optimise
 from ..phy import channels
 from ..phy.channels import unit_power
-from .frames import CLASSES, FADING, draw, evaluate
+from .windows import CLASSES, FADING, draw, evaluate
 
 _ERROR_FLOOR = 0.07  # below it, a slight push on a few symbols would outweigh all the rest
 _CONDITIONS = replace(FADING, snr_db=(15.0, 35.0), rolloff=(0.2, 0.5))

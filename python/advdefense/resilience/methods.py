@@ -9,9 +9,9 @@ from ..attacks.criteria import Model
 from ..phy.channels import unit_power
 from ..phy.equalisation import ORDERS
 from .constellations import constellation_errors
-from .frames import MAX_FREQUENCY_OFFSET, ROLLOFF, SPS, WINDOW
 from .mixture import ENCODER_ONLY, Search, reconstruct
 from .networks import Networks
+from .windows import MAX_FREQUENCY_OFFSET, ROLLOFF, SPS, WINDOW
 
 DEFAULT_METHOD = "mixture-gan"
 _PASSED = torch.fft.fftfreq(WINDOW).abs() <= (1 + ROLLOFF) / 2 / SPS + MAX_FREQUENCY_OFFSET

@@ -10,8 +10,8 @@ from ..attacks.descent import gradient
 from ..phy.equalisation import REFITS, Lock, acquire, interleave
 from ..phy.synchronisation import power
 from .constellations import SYMMETRY
-from .frames import CLASSES, SYMBOLS, SYNCHRONISER
 from .gan import LATENT, Gan
+from .windows import CLASSES, SYMBOLS, SYNCHRONISER
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from .. import pretrained
-from ..files import atomic_output
+from ..files import atomic_output, resolve_path
 from .classifier import ResilientClassifier
-from .frames import CLASSES, SPS, WINDOW
 from .methods import DEFAULT_METHOD
 from .mixture import ENCODER_ONLY, Search
 from .networks import Networks
+from .windows import CLASSES, SPS, WINDOW
 
 FORMAT, VERSION = "advdefense-mixture-gan", 1
 SHIPPED = Path(pretrained.__file__).with_name("mixture-gan.npz")
@@ -31,7 +31,7 @@ def save_networks(networks: Networks, path: Path, command: str, seed: int) -> No
 
 def load_networks(model: str | Path | None = None) -> Networks:
     """The networks in a file, by default the shipped one, frozen and ready to evaluate."""
-    path = Path(model).expanduser() if model else SHIPPED
+    path = resolve_path(model) if model else SHIPPED
     if not path.is_file():
         raise ValueError(f"no model file {path}; expected {_EXPECTED}")
     try:

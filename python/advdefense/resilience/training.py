@@ -13,11 +13,11 @@ from ..files import atomic_output
 from ..optimisation import Schedule
 from .cnn_training import harden, train_substitute, train_victim
 from .constellations import constellation_errors
-from .frames import CLASSES, evaluate
 from .gan_training import train_gan
 from .handicaps import train_handicaps
 from .mixture import Mixture
 from .networks import Networks
+from .windows import CLASSES, evaluate
 
 
 def _train_mixture(networks: Networks, schedule: Schedule) -> Mixture:

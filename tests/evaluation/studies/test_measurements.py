@@ -7,11 +7,11 @@ from gnuradio.advdefense.evaluation.studies.link_point import ENOUGH_ERRORS, Lin
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from gnuradio.advdefense.evaluation.studies.schemes import NO_DEFENSE
 from gnuradio.advdefense.phy.codes import CODES
-from gnuradio.advdefense.phy.modulations import NAMES
+from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PAPER_CLASSES)
 @pytest.mark.parametrize("rate", CODES)
 def test_a_clean_stream_decodes_and_a_blanked_stretch_does_not(name, rate):
     stream = CodedStream(Waveform.named(name), CODES[rate], 30, True, np.random.default_rng(0))

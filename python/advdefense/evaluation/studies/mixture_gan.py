@@ -3,9 +3,9 @@
 from tabulate import tabulate
 
 from ...attacks.attack import DEFAULT_PSR_DB, Attack
-from ...resilience.frames import CLASSES
 from ...resilience.methods import DEFAULT_METHOD, METHODS
 from ...resilience.mixture import PLAIN_SEARCH, Search
+from ...resilience.windows import CLASSES
 from ..statistics import wilson_interval
 from .mixture_gan_plots import plot, select
 from .mixture_gan_points import BlackBox, Collapse, SearchCost, WhiteBox

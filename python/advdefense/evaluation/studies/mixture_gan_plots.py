@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...intruders.confusion import Confusion
-from ...resilience.frames import CLASSES
 from ...resilience.methods import DEFAULT_METHOD, METHODS
+from ...resilience.windows import CLASSES
 from ..plots import (
     draw_confusion,
     draw_constellation,

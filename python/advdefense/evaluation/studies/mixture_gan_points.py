@@ -17,12 +17,12 @@ from ...phy.channels import unit_power
 from ...phy.synchronisation import EDGE
 from ...resilience.constellations import constellation_errors
 from ...resilience.detection import looks_attacked
-from ...resilience.frames import CLASSES, SYMBOLS, SYNCHRONISER, Batch, draw, evaluate
 from ...resilience.gan import sample
 from ...resilience.methods import DEFAULT_METHOD, METHODS, at_any_level, build_method
 from ...resilience.mixture import Search
 from ...resilience.model_files import SHIPPED, load_networks
 from ...resilience.networks import Networks
+from ...resilience.windows import CLASSES, SYMBOLS, SYNCHRONISER, Batch, draw, evaluate
 from .runner import Row, Run
 
 _ATTACK_BATCH = 32

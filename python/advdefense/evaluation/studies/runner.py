@@ -5,7 +5,7 @@ A study is a `Study` with three functions. Its points are frozen dataclasses tha
     @dataclass(frozen=True)
     class UnderAttack:
         strength_db: float
-        frames: int
+        windows: int
 
         def models(self):
             return [VICTIM_FILE]  # paths of files that it reads, or `Trainable` models

@@ -8,7 +8,7 @@ from gnuradio.advdefense.phy.channels import unit_power
 from gnuradio.advdefense.phy.equalisation import acquire
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.resilience.constellations import SYMMETRY, constellation_errors
-from gnuradio.advdefense.resilience.frames import CLASSES, FADING, SYNCHRONISER, WINDOW, draw
+from gnuradio.advdefense.resilience.windows import CLASSES, FADING, SYNCHRONISER, WINDOW, draw
 
 
 @pytest.mark.parametrize("name", CLASSES)
