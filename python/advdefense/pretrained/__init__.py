@@ -18,13 +18,14 @@ SURROGATES = (
     "lag-gru",
     "moment-mlp",
     "deep-cnn",
+    "narrow-cnn-14",
     "strided-cnn-14",
     "strided-cnn-14x1024",
     "field-sps4",
     "strided-cnn-sps4",
 )
 # The generator's settings are tuned against these.
-VALIDATION = ("pooling-cnn", "cldnn")
+VALIDATION = ("pooling-cnn", "cldnn", "cldnn-14")
 # These only judge: using one to build or tune a defence voids the scorecard's unseen rows.
 UNSEEN = (
     "resnet",
