@@ -41,12 +41,16 @@ class OverflowCounter(Fallible, gr.sync_block):
 
     def __init__(self) -> None:
         gr.sync_block.__init__(self, "overflow_counter", [np.complex64], None)
-        self._overflows = 0
+        self._places: list[int] = []
 
     def overflows(self) -> int:
-        return self._overflows
+        return len(self._places)
+
+    def places(self) -> list[int]:
+        """The number of the first sample after each."""
+        return sorted(self._places)
 
     def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
         tags = self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_time"))
-        self._overflows += sum(tag.offset > 0 for tag in tags)
+        self._places += [tag.offset for tag in tags if tag.offset > 0]
         return len(inputs[0])

@@ -31,6 +31,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..files import check_distinct
     from ..flowgraphs.offline import run_chain
     from ..recordings.reading import open_recording
+    from ..recordings.truth import defended
     from ..recordings.writing import output_files, write_recording
 
     recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> Report:
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
     with write_recording(arguments.output, recording.sample_rate) as writer:
         writer.carry(recording)
+        writer.fields = defended(writer.fields, block.defense.name)
         sink = RecordingSink(writer)
         run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
     return Report(

@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=options.positive,
         help="stop a radio after this many seconds with no frame (default 5, from the first frame)",
     )
+    parser.add_argument(
+        "-o", "--output", "--save", type=options.path, help="also save the samples that it hears"
+    )
     options.add_waveform(parser, required=False)
     options.add_key_file(parser)
     options.add_code_rate(parser)
@@ -52,10 +56,15 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.endpoints import open_source
     from ..flowgraphs.link import Link
     from ..flowgraphs.running import run_checked
+    from ..flowgraphs.saving import saved_copy
+    from ..recordings.writing import output_files
 
     if not arguments.modulation and not arguments.key_file:
         raise ValueError("give --modulation, or --key-file for a keyed link")
-    check_distinct([arguments.key_file], filter(None, [arguments.payload]))
+    saved = output_files(arguments.output) if arguments.output else []
+    if arguments.payload and arguments.payload.resolve() in [path.resolve() for path in saved]:
+        raise ValueError("the file and the samples cannot both go to one place")
+    check_distinct([arguments.key_file], filter(None, [arguments.payload, *saved]))
     if arguments.payload == pipes.STANDARD_STREAM:
         pipes.standard_output.carries_data = True  # even if nothing comes, no report goes there
     shape = (arguments.sps, arguments.rolloff, arguments.code_rate)
@@ -66,11 +75,15 @@ def run(arguments: argparse.Namespace) -> Report:
     with (
         open_source(flowgraph, arguments.source, settings, arguments.format) as source,
         StatusLine() as status,
+        ExitStack() as stack,
     ):
         if source.recording:
             source.recording.require_iq()
-        source.protect_from(arguments.payload)
-        flowgraph.connect(source.block, receiver, sink)
+        source.protect_from(arguments.payload, arguments.output)
+        stages = [source.block, receiver, sink]
+        flowgraph.connect(*stages)
+        if arguments.output:
+            stages.append(stack.enter_context(saved_copy(flowgraph, source, arguments.output)))
         found, heard = 0, time.monotonic()
 
         def on_tick() -> bool:
@@ -83,12 +96,12 @@ def run(arguments: argparse.Namespace) -> Report:
 
         fault = ""
         try:
-            run_checked(flowgraph, source.block, receiver, sink, on_tick=on_tick)
+            run_checked(flowgraph, *stages, on_tick=on_tick)
         except KeyboardInterrupt:  # the usual way to stop a radio, so what came is reported
-            if not receiver.frames():
+            if not receiver.frames() and not saved:
                 raise
         except ValueError as error:  # a damaged recording: what came before the damage is kept
-            if not sink.frames():
+            if not sink.frames() or (saved and stages[-1].error):
                 raise
             fault = str(error)
 

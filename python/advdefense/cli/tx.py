@@ -13,6 +13,7 @@ from .status import StatusLine, counted
 
 if TYPE_CHECKING:
     from ..flowgraphs.link import Link
+    from ..recordings.truth import Truth
 
 _RECORDED_TEST_FRAMES = 100
 _HEADROOM = 1.2  # over the sample rate; the driver needs some of the machine too
@@ -94,6 +95,9 @@ def run(arguments: argparse.Namespace) -> Report:
             if not live:  # a recording is written whole or not at all
                 raise
             stopped = True
+        if sink.writer:
+            truth = _truth(arguments, link, method, source.frames(), limiter.clipped())
+            sink.writer.annotations.append(truth.annotation(0, sink.block.samples))
     return Report(
         f"{link.modulation} to {arguments.sink}, defence {method}: {figures()}",
         {
@@ -139,6 +143,24 @@ def _link(arguments: argparse.Namespace) -> tuple["Link", dict[str, Any] | None,
     if given := [name for name, value in defense.items() if value is not None]:
         raise ValueError(f"--{given[0].replace('_', '-')} does not apply to --defense {method}")
     return link, None, method
+
+
+def _truth(
+    arguments: argparse.Namespace, link: "Link", method: str, frames: int, clipped: int
+) -> "Truth":
+    from ..recordings.truth import FILE_PAYLOAD, TEST_PAYLOAD, Truth
+
+    chosen = {
+        name: value if isinstance(value, int | float) else str(value)
+        for name, value in options.defense_settings(arguments).items()
+        if value is not None and name != "method"
+    }
+    return Truth(
+        link.modulation,
+        method,
+        link=link.framing(frames, FILE_PAYLOAD if arguments.payload else TEST_PAYLOAD),
+        settings={"defense_options": chosen, "backoff_db": arguments.backoff, "clipped": clipped},
+    )
 
 
 def _check_speed(

@@ -12,7 +12,7 @@ from ..blocks.recording_io import ChunkSource, RecordingSink
 from ..files import check_distinct
 from ..recordings.reading import open_recording
 from ..recordings.recording import Recording
-from ..recordings.writing import output_files, write_recording
+from ..recordings.writing import Writer, output_files, write_recording
 from .radios import Radio, RadioSettings, is_radio, open_radio
 
 
@@ -23,6 +23,7 @@ class Endpoint:
     frequency: float | None  # Hz
     recording: Recording | None = None
     radio: Radio | None = None
+    writer: Writer | None = None  # of a sink that is a recording
 
     @property
     def is_live(self) -> bool:
@@ -67,7 +68,7 @@ def open_sink(flowgraph: gr.top_block, name: str, settings: RadioSettings) -> It
         yield _on_radio(open_radio(flowgraph, name, settings, transmit=True), settings)
         return
     with write_recording(Path(name), settings.rate, settings.frequency) as writer:
-        yield Endpoint(RecordingSink(writer), settings.rate, settings.frequency)
+        yield Endpoint(RecordingSink(writer), settings.rate, settings.frequency, writer=writer)
 
 
 def _on_radio(radio: Radio, settings: RadioSettings) -> Endpoint:

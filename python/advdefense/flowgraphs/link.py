@@ -13,8 +13,10 @@ from ..blocks.perturber import perturber
 from ..blocks.receiver import receiver
 from ..blocks.transmitter import transmitter
 from ..defenses.keyed.frame import KEYED_FORMAT
-from ..link.frames import plain_format
+from ..defenses.keyed.keys import load_key
+from ..link.frames import LEAD, TRAIL, plain_format
 from ..phy.waveform import Waveform
+from ..recordings.truth import Framing
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Link:
     @property
     def frame_symbols(self) -> int:
         return (KEYED_FORMAT if self.key_file else plain_format(self.waveform.modulation)).length
+
+    @property
+    def frame_samples(self) -> int:
+        """The length of one burst, with its silence."""
+        return (LEAD + self.frame_symbols + TRAIL) * self.sps
+
+    def framing(self, frames: int, payload: str, silence: int = 0) -> Framing:
+        """What a recording says of that many frames of this link."""
+        key = load_key(self.key_file).fingerprint if self.key_file else None
+        return Framing(self.sps, self.rolloff, self.code_rate, frames, payload, key, silence)
 
     def transmit_stages(self, defense: dict[str, Any] | None) -> list[Any]:
         """Bits to unit-power bursts. `defense` is the perturber's keywords, or None for none."""

@@ -11,6 +11,10 @@ from typing import Any
 # The fields of an annotation whose label is a classifier's verdict.
 MODEL_LABELLED = {"core:generator": "gr-advdefense, model-labelled"}
 
+EXTENSION, EXTENSION_VERSION = "advdefense", "1.0.0"  # the namespace of our own fields
+AFTER_OVERFLOW = {f"{EXTENSION}:overflow": True}  # of a capture: samples were dropped before it
+RADIO = f"{EXTENSION}:radio"  # a global field: what the radio that recorded read back
+
 
 @dataclass(frozen=True)
 class Capture:

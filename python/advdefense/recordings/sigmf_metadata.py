@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .metadata import Annotation, Capture
+from .metadata import EXTENSION, EXTENSION_VERSION, Annotation, Capture
 
 Fields = Mapping[str, Any]
 
@@ -95,11 +95,19 @@ def read_annotations(
     return tuple(annotations)
 
 
+def _with_ours(extensions: Any) -> list[Any]:
+    """SigMF has every namespace but `core` declared."""
+    listed = extensions if isinstance(extensions, list) else []
+    if any(isinstance(entry, dict) and entry.get("name") == EXTENSION for entry in listed):
+        return listed
+    return [*listed, {"name": EXTENSION, "version": EXTENSION_VERSION, "optional": True}]
+
+
 def describe(
     fields: Fields,
     sample_rate: float | None,
-    captures: Iterable[Capture],
-    annotations: Iterable[Annotation],
+    captures: Sequence[Capture],
+    annotations: Sequence[Annotation],
 ) -> dict[str, Any]:
     """The metadata of a recording that we write."""
 
@@ -108,6 +116,9 @@ def describe(
 
     offset = index(fields, "offset")
     ours = core(datatype="cf32_le", recorder="gr-advdefense", sample_rate=sample_rate)
+    parts = [fields, *(x.fields for x in captures), *(x.fields for x in annotations)]
+    if any(key.startswith(f"{EXTENSION}:") for part in parts for key in part):
+        ours |= core(extensions=_with_ours(fields.get("core:extensions")))
     return {
         "global": {**fields, **ours},
         "captures": [

@@ -9,6 +9,7 @@ import numpy as np
 
 from .metadata import Annotation, Capture
 from .recording import Recording
+from .truth import resampled
 
 
 def shifted(samples: np.ndarray, first: int, cycles_a_sample: float) -> np.ndarray:
@@ -79,5 +80,5 @@ def tuned_metadata(
                 continue
             edges = (lower, upper) if band == edges else edges
         count = moved(note.start + note.count) - start
-        annotations.append(replace(note, start=start, count=count, edges=edges))
+        annotations.append(replace(resampled(note), start=start, count=count, edges=edges))
     return captures, annotations

@@ -1,5 +1,6 @@
 """Key files. No message here holds any part of one."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -24,6 +25,11 @@ class Key:
     @classmethod
     def random(cls) -> "Key":
         return cls(secrets.token_bytes(_KEY_BYTES))
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells keys apart, and nothing of their secrets."""
+        return hashlib.sha256(b"gr-advdefense key fingerprint" + self.secret).hexdigest()[:16]
 
 
 def create_key_file(path: Path) -> None:

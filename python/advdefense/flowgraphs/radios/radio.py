@@ -54,9 +54,12 @@ class Radio:
     block: Any  # the one to connect to
     device: Any  # the driver's own block
     readings: Readings
+    set_gain: Callable[[float], float]  # takes dB, and returns what the device reads back
+    flush: int  # samples: more than a sink's driver can hold
     # Each count is None where the driver cannot tell.
     faults: Callable[[], int | None] = lambda: None  # underruns of a sink, overflows of a source
     dropped_packets: Callable[[], int | None] = lambda: None  # on their way to a sink
+    overflow_places: Callable[[], list[int]] = list  # the first sample after each that is known
 
 
 def check_rate(wanted: float, actual: float) -> None:
@@ -69,12 +72,17 @@ def check_gain_range(gain: float, lowest: float, highest: float) -> None:
         raise ValueError(f"its gain goes from {lowest:g} to {highest:g} dB, so not {gain:g} dB")
 
 
+def check_gain(wanted: float, actual: float) -> None:
+    if abs(actual - wanted) > _GAIN_TOLERANCE:
+        raise ValueError(f"its gain is {actual:g} dB, not {wanted:g} dB")
+
+
 def check_readings(settings: RadioSettings, actual: Readings) -> None:
     check_rate(settings.rate or DEFAULT_RATE, actual.rate)
     if abs(actual.frequency - (settings.frequency or 0)) > _FREQUENCY_TOLERANCE:
         raise ValueError(f"it tuned to {actual.frequency:.9g} Hz, not {settings.frequency:.9g} Hz")
-    if settings.gain is not None and abs(actual.gain - settings.gain) > _GAIN_TOLERANCE:
-        raise ValueError(f"its gain is {actual.gain:g} dB, not {settings.gain:g} dB")
+    if settings.gain is not None:
+        check_gain(settings.gain, actual.gain)
     if settings.antenna and actual.antenna != settings.antenna:
         raise ValueError(f"its antenna is {actual.antenna}, not {settings.antenna}")
     if settings.clock and actual.clock != settings.clock:

@@ -50,16 +50,20 @@ def open_soapy(
         device.set_frequency(0, "BB", frequency - oscillator)
         return oscillator
 
+    def set_gain(gain: float) -> float:
+        gains = device.get_gain_range(0)
+        check_gain_range(gain, gains.minimum(), gains.maximum())
+        device.set_gain(0, gain)
+        return _gain(device)
+
     lo_range = device.get_frequency_range(0, "RF") if on_device else []
     offset = lo_offset.tune_aside(frequency, on_device, tune)
     if settings.antenna:
         device.set_antenna(0, settings.antenna)
     if settings.gain is not None:
-        gains = device.get_gain_range(0)
-        check_gain_range(settings.gain, gains.minimum(), gains.maximum())
         if not transmit and device.has_gain_mode(0):
             device.set_gain_mode(0, False)  # automatic gain would override ours
-        device.set_gain(0, settings.gain)
+        set_gain(settings.gain)
     readings = Readings(
         device.get_frequency(0) - on_host,
         offset,
@@ -72,7 +76,7 @@ def open_soapy(
     check_readings(settings, readings)
     flush = _HACKRF_FLUSH if "driver=hackrf" in arguments else _FLUSH
     block = lo_offset.connect_device(flowgraph, device, on_host / rate, flush, transmit)
-    return Radio(block, device, readings)
+    return Radio(block, device, readings, set_gain, flush)
 
 
 def _nearest(value: float, ranges: list[Any]) -> float:

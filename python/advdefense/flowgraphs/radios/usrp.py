@@ -1,5 +1,6 @@
 """A USRP, through gr-uhd."""
 
+from dataclasses import replace
 from typing import Any
 
 from gnuradio import gr
@@ -37,13 +38,17 @@ def open_usrp(
         request = uhd.tune_request(centre, offset) if offset else uhd.tune_request(centre)
         return usrp.set_center_freq(request, 0).actual_rf_freq
 
+    def set_gain(gain: float) -> float:
+        gains = usrp.get_gain_range(0)
+        check_gain_range(gain, gains.start(), gains.stop())
+        usrp.set_gain(gain, 0)
+        return usrp.get_gain(0)
+
     offset = lo_offset.tune_aside(frequency, on_device, tune)
     if settings.antenna:
         usrp.set_antenna(settings.antenna, 0)
     if settings.gain is not None:
-        gains = usrp.get_gain_range(0)
-        check_gain_range(settings.gain, gains.start(), gains.stop())
-        usrp.set_gain(settings.gain, 0)
+        set_gain(settings.gain)
     readings = Readings(
         usrp.get_center_freq(0) - on_host,
         offset,
@@ -58,13 +63,14 @@ def open_usrp(
         wait_for_lock("its local oscillator", lambda: usrp.get_sensor("lo_locked", 0).to_bool())
 
     block = lo_offset.connect_device(flowgraph, usrp, on_host / rate, _FLUSH, transmit)
+    radio = Radio(block, usrp, readings, set_gain, _FLUSH)
     if transmit:
         events = SinkEventCounter()
         flowgraph.msg_connect(usrp, "async_msgs", events, "events")
-        return Radio(block, usrp, readings, events.underruns, events.dropped_packets)
+        return replace(radio, faults=events.underruns, dropped_packets=events.dropped_packets)
     overflows = OverflowCounter()
     flowgraph.connect(usrp, overflows)
-    return Radio(block, usrp, readings, overflows.overflows)
+    return replace(radio, faults=overflows.overflows, overflow_places=overflows.places)
 
 
 def _set_clock(usrp: Any, clock: str | None) -> bool | None:
