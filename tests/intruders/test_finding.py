@@ -79,6 +79,7 @@ IMPAIRMENTS = {
     "drift": lambda x: x * np.exp(1j * np.pi * 0.15 / 8 * TIME**2 / len(TIME)),
     "spur": lambda x: x + 0.5 * np.exp(0.2j * TIME),
     "echo": lambda x: lfilter([1, 0, 0.25 - 0.25j, 0, 0.5 + 0.1j, 0, -0.3 + 0.2j], 1, x),
+    "late echo": lambda x: x + 0.5 * np.roll(x, 24),
     "fading": lambda x: x * (1 + 0.6 * np.sin(TIME / 1500)),
     "square pulses": lambda x: np.repeat(np.sign(x[::8].real) + 1j * np.sign(x[::8].imag), 8),
     "audio": lambda x: at(x, 0.09).real,
@@ -91,6 +92,11 @@ def test_names_qpsk_on_rough_air(impairment, model, rng):
     hiss = noise(rng, len(air), 22)
     result = advdefense.classify(air + (hiss.real if np.isrealobj(air) else hiss), model)
     assert {(x.label, x.listener) for x in result.signals} == {("QPSK", "QPSK")}
+
+
+def test_a_packet_that_is_sent_over_and_over_is_bursts_and_not_a_comb_of_tones(model, rng):
+    air = np.tile(np.pad(signal("BPSK", 1500), 500), 30) + noise(rng, 75_000, 25)
+    assert [x.label for x in advdefense.classify(air, model).signals] == ["BPSK"] * 30
 
 
 def test_a_change_of_modulation_within_a_burst_shows(model, rng):

@@ -50,12 +50,14 @@ def draw_signals(
 def _draw_spectrogram(axes: Axes, densities: np.ndarray, samples: int, hints: Hints) -> None:
     densities = uniform_filter1d(densities[:, densities.shape[1] // 2 * hints.is_real :], 3, axis=0)
     level = 10 * np.log10(np.maximum(densities / (densities.max() or 1), 1e-8)).T
-    extent = (0, samples / hints.scale, 0 if hints.is_real else -hints.scale / 2, hints.scale / 2)
+    low, high = 0 if hints.is_real else -hints.scale / 2, hints.scale / 2
+    half_bin = (high - low) / len(level) / 2
+    extent = (0, samples / hints.scale, low - half_bin, high - half_bin)
     image = axes.imshow(
         level, "viridis", aspect="auto", origin="lower", extent=extent, vmin=np.quantile(level, 0.1)
     )
     axes.figure.colorbar(image, ax=axes, label="dB from the peak", pad=0.01)
-    axes.set(xlim=extent[:2], ylim=extent[2:])
+    axes.set(xlim=extent[:2], ylim=(low, high - half_bin))
     if hints.sample_rate:
         axes.set(xlabel="time", ylabel="frequency" if hints.is_real else "offset from the centre")
         axes.xaxis.set_major_formatter(EngFormatter("s"))

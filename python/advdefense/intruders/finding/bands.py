@@ -1,5 +1,6 @@
 """Finds the bands of a spectrum that stand over the noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,6 +9,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from scipy.signal import find_peaks
 from scipy.special import gammainccinv
 
+from .lines import CERTAIN, strongest_lines
 from .spectrum import TINY, Spectrum, between, power_of, spectrogram
 
 _AVERAGES = 32  # a signal of K symbols then spans about K / 32 bins, whatever its rate
@@ -54,6 +56,16 @@ def find_bands(samples: np.ndarray, is_real: bool, brief: bool = False) -> list[
     size = int(np.clip(2 ** round(np.log2(len(samples) / _AVERAGES)), *_SIZES))
     if len(samples) < 2 * size:
         return []
+    bands = _at_resolution(samples, is_real, brief, size)
+    while _is_comb(bands, size) and size >= 4 * _SIZES[0]:
+        bands = _at_resolution(samples, is_real, brief, size := size // 4)
+    spectrum = cache(lambda: Spectrum(samples))
+    bands = _without_sidelobes(_join_notched(_join_alternating(bands, spectrum), spectrum))
+    bands = [_with_room(band, bands, is_real) for band in bands]
+    return sorted(bands, key=lambda band: -band.power)
+
+
+def _at_resolution(samples: np.ndarray, is_real: bool, brief: bool, size: int) -> list[Band]:
     cells = spectrogram(samples, size)[:, size // 2 * is_real :]
     density = cells.mean(0, dtype=float) + TINY
     if brief:
@@ -62,10 +74,13 @@ def find_bands(samples: np.ndarray, is_real: bool, brief: bool = False) -> list[
     first = 0 if is_real else int(uniform_filter1d(density, size // 16, mode="wrap").argmin())
     density = np.maximum(np.roll(density, -first), density.max() * 10 ** (-_RANGE_DB / 10))
     origin = 0.0 if is_real else first / size - 0.5
-    bands = _bands_in(density, origin, size, max(1.0, (2 * _AVERAGES / len(cells)) ** 0.5))
-    bands = _without_sidelobes(_join_alternating(bands, samples))
-    bands = [_with_room(band, bands, is_real) for band in bands]
-    return sorted(bands, key=lambda band: -band.power)
+    return _bands_in(density, origin, size, max(1.0, (2 * _AVERAGES / len(cells)) ** 0.5))
+
+
+def _is_comb(bands: list[Band], size: int) -> bool:
+    """A message that is sent over and over breaks its band into a crowd of lines."""
+    lines = np.sort([b.centre for b in bands if b.width * size < 6 and b.power > bands[0].power / 30])
+    return len(lines) >= 8 and np.median(np.diff(lines)) * size < 24
 
 
 def _burstiness(ratios: np.ndarray) -> np.ndarray:
@@ -136,10 +151,9 @@ def _noise_beside(density: np.ndarray, low: float, high: float) -> float:
     return float(np.quantile(beside, 0.25) if len(beside) else density.min())
 
 
-def _join_alternating(bands: list[Band], samples: np.ndarray) -> list[Band]:
+def _join_alternating(bands: list[Band], spectrum: Callable[[], Spectrum]) -> list[Band]:
     """Join the tones of wide FSK into one band."""
     waiting, joined = sorted(bands, key=lambda band: -band.power), []
-    spectrum = cache(lambda: Spectrum(samples))
     while waiting:
         band = waiting.pop(0)
         peers = [other for other in waiting if other.power > band.power / 12]
@@ -153,6 +167,34 @@ def _join_alternating(bands: list[Band], samples: np.ndarray) -> list[Band]:
                 band = Band(lower.low, upper.high, skirts, skirts, power, noise)
         waiting = [other for other in waiting if not band.low < other.centre < band.high]
         joined.append(band)
+    return joined
+
+
+def _join_notched(bands: list[Band], spectrum: Callable[[], Spectrum]) -> list[Band]:
+    """Join the parts of a band that an echo or a short message has notched.
+
+    Only if they are one signal do the two outer edges beat, at its symbol rate.
+    """
+    runs: list[list[Band]] = []
+    for band in sorted(bands, key=lambda band: band.low):
+        span = band.high - runs[-1][0].low if runs else 0.0
+        if runs and band.low - runs[-1][-1].high < span / 4:
+            runs[-1].append(band)
+        else:
+            runs.append([band])
+    joined = []
+    for run in runs:
+        parts = [band for band in run if band.power > max(each.power for each in run) / 50]
+        low, high, widest = parts[0].low, parts[-1].high, max(band.width for band in parts)
+        span = high - low
+        if span > 1.15 * widest:
+            core, rate = spectrum().tune((low + high) / 2, 3 * span, between(-0.7 * span, 0.7 * span))
+            beats = strongest_lines(power_of(core), max(0.7 * span, widest) / rate, 1.3 * span / rate)
+            if beats and beats[0].strength > 2 * CERTAIN:
+                skirts, noise = (low - span / 5, high + span / 5), min(b.noise for b in parts)
+                run = [band for band in run if not low < band.centre < high]
+                run.append(Band(low, high, skirts, skirts, sum(b.power for b in parts), noise))
+        joined += run
     return joined
 
 

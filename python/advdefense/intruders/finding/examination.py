@@ -36,6 +36,7 @@ class Evidence:
     fits: dict[str, float] = field(default_factory=dict)  # the listener's, in nats; may be empty
     latest_centre: float | None = None  # that of its last stretch, if it has several
     is_assumed: bool = False  # its centre and rate were not measured
+    is_timed: bool = True  # its rate is from a certain line, or from the user
     is_clean: bool = False  # the listener's fit leaves little but the noise
     change: int | None = None  # the sample at which the model's answer changes for good
     symbols: np.ndarray = field(default_factory=lambda: np.empty(0, np.complex64))
@@ -80,13 +81,13 @@ def examine(
         core, core_rate = Spectrum(base).tune(0, 2 * width, between(-0.6 * width, 0.6 * width))
         core = core[power_of(core) <= 16 * np.median(power_of(core))]  # less any clicks
         # The kurtosis of n samples of noise is 2, give or take 2 / sqrt(n).
-        is_gaussian = abs(kurtosis(core) - 2) < 0.05 + 8 / (len(base) * width) ** 0.5
+        is_gaussian = abs(kurtosis(core) - 2) < min(0.05 + 8 / (len(base) * width) ** 0.5, 0.45)
         evidence.is_noise = is_gaussian and not repeats(core, width / core_rate)
     if not hearing:
         evidence.flaw = evidence.flaw or NO_RATE
         return evidence
 
-    evidence.rate = hearing.rate * scale
+    evidence.rate, evidence.is_timed = hearing.rate * scale, hearing.is_keyed or bool(rate)
     noise_ratio = band.noise * evidence.rate / band.power  # N0 / Es
     best = hearing.fits[0]
     evidence.symbols = best.symbols[len(best.symbols) // 50 :][:_KEPT_SYMBOLS].astype(np.complex64)

@@ -59,6 +59,7 @@ def _pooled(old: Evidence, new: Evidence) -> Evidence:
     pooled.noise += share * (other.noise - main.noise)
     if main.log_probabilities is not None and other.log_probabilities is not None:
         pooled.log_probabilities = main.log_probabilities + other.log_probabilities
+    pooled.is_timed = main.is_timed or other.is_timed
     pooled.votes = main.votes + other.votes
     fits: Counter[str] = Counter()
     for part in (main, other):

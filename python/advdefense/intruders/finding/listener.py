@@ -23,7 +23,7 @@ from .spectrum import TINY, Spectrum, between, power_of, turn
 WIDE_FSK = "2FSK"  # binary, with an index beyond any of ours
 _SPS = 4
 _ROLLOFF = 0.35  # the middle of what links use; the equaliser makes up the difference
-_EQUALISER_TAPS = 13  # half a symbol apart
+_EQUALISER_TAPS = (13, 37)  # half a symbol apart: for a short burst, and at most
 _FEWEST_SYMBOLS = 16
 _LONG = 1500  # symbols
 _TWINS = {"QPSK": "PI4QPSK", "PI4QPSK": "QPSK"}
@@ -187,10 +187,11 @@ def _hear_linear(spectrum: Spectrum, line: Line, centre: float = 0.0) -> Hearing
     fits, taps = fit_alphabets(symbols), None
     if not centre and (better_centre := _true_centre(spectrum, line.frequency, fits[0])):
         return _hear_linear(spectrum, line, better_centre)
-    if len(symbols) > 10 * _EQUALISER_TAPS and spread < 1.9:
-        equalised, found = _equalise(halves)
+    count = int(np.clip(len(symbols) // 100, *_EQUALISER_TAPS)) | 1
+    if len(symbols) > 10 * count and spread < 1.9:
+        equalised, found = _equalise(halves, count)
         # Each free tap lowers the spread a little by chance.
-        if kurtosis(equalised) - 1 < (spread - 1) * (0.97 - 3 * _EQUALISER_TAPS / len(symbols)):
+        if kurtosis(equalised) - 1 < (spread - 1) * (0.97 - 3 * count / len(symbols)):
             better = fit_alphabets(equalised)
             gain = better[0].score - fits[0].score
             if gain > 0.1:
@@ -202,18 +203,20 @@ def _hear_linear(spectrum: Spectrum, line: Line, centre: float = 0.0) -> Hearing
     return Hearing(line.frequency, fits, line.strength, spread, is_real, taps)
 
 
-def _equalise(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _equalise(halves: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The symbols behind a least-squares constant-modulus equaliser, and its taps."""
-    middle = _EQUALISER_TAPS // 2
-    rows = np.lib.stride_tricks.sliding_window_view(np.pad(halves, middle), _EQUALISER_TAPS)[::2]
+    middle = count // 2
+    rows = np.lib.stride_tricks.sliding_window_view(np.pad(halves, middle), count)[::2]
     rows = np.ascontiguousarray(rows)
     gram = rows.conj().T @ rows
     # The loading keeps the gain low outside the band, where the rows hold nothing.
-    solver = np.linalg.solve(gram + 2e-3 * len(rows) * np.eye(len(gram)), rows.conj().T)
-    solver, symbols = solver.astype(np.complex64), rows[:, middle]
-    for _ in range(20):
-        taps = solver @ (symbols / (np.abs(symbols) + np.float32(1e-9)))
-        symbols = rows @ taps
+    inverse = np.linalg.inv(gram + 2e-3 * len(rows) * np.eye(count)).astype(np.complex64)
+    taps = last = np.eye(count, dtype=np.complex64)[middle]
+    for _ in range(24):
+        symbols = rows @ (taps + np.float32(0.7) * (taps - last))  # momentum saves most steps
+        aim = symbols / (np.abs(symbols) + np.float32(1e-9))
+        last, taps = taps, inverse @ (aim.conj() @ rows).conj()
+    symbols = rows @ taps
     return levelled(symbols), taps / np.sqrt(power_of(symbols).mean() + TINY)
 
 

@@ -12,7 +12,7 @@ from ..classifier import Classifier
 from .alphabets import kurtosis
 from .bands import Band, find_bands
 from .bursts import steady_stretches
-from .examination import Evidence, examine
+from .examination import CARRIER, TONE, Evidence, examine
 from .spectrum import Spectrum, power_of, without_dc
 
 _PIECE = 4800  # independent samples, or about 4,096 symbols, in which drift is taken as even
@@ -108,7 +108,7 @@ class _Walk:
             if idle:
                 bands = [band]
             elif not is_real and kurtosis(samples) < 1.8:
-                self.found += [x for x in self._in_pieces(start, stop, band, False) if x.fits]
+                self.found += self._in_pieces(start, stop, band, is_burst=False)
         for band in bands:
             is_related = parent.holds(band.centre) or band.holds(parent.centre)
             if not is_related or self._is_explained(start, stop, band, band.power):
@@ -141,6 +141,8 @@ class _Walk:
 
     def _examined(self, start: int, stop: int, band: Band) -> list[Evidence]:
         evidence = examine(self._samples[start:stop], band, self._quarry.model, self._quarry.rate)
+        if evidence.flaw == TONE and abs((band.centre + 0.5) % 1 - 0.5) < band.width / 4:
+            return []  # DC that has changed
         if not evidence.change:
             return [replace(evidence, start=start, stop=stop)]
         middle = start + evidence.change
@@ -182,7 +184,8 @@ def _without_splatter(found: list[Evidence]) -> list[Evidence]:
         is_near = distance(weak, strong) < 4 * strong.width
         if not weak.fits or weak.power < 4 * weak.noise * weak.width:
             return is_near or weak.power < strong.power / 1000
-        return is_near and weak.width < 0.8 * strong.width and not weak.is_clean
+        is_own = weak.is_clean and strong.flaw != CARRIER  # on-off keying has clean sidelobes
+        return is_near and weak.width < 0.8 * strong.width and not is_own
 
     spans = np.array([(each.start, each.stop) for each in found]).reshape(-1, 2)
 

@@ -13,8 +13,9 @@ _BINARY_FSK = {"GFSK", "CPFSK", "GMSK", WIDE_FSK}
 _WEAKEST_DB = 8.0  # Es/N0: the 9 dB from which our models are trained, less the estimate's error
 _FEWEST_SYMBOLS = 48  # with fewer, the symbol rate and the carrier are guesses
 _DECISIVE = 7.0  # nats between the listener's two best fits: odds of 1,000 to 1
-# Nats a window between the model's two best classes.
+# Nats a window between the model's two best classes: odds of 1.1, 2.7 and 12 to 1.
 _TIED = 0.1
+_LEANING = 1.0
 _SURE = 2.5
 
 
@@ -47,12 +48,17 @@ def decide(evidence: Evidence, classes: Sequence[str]) -> tuple[str, str | None]
     )
     if agrees:
         return answer, None
+    if not evidence.is_timed and answer != evidence.heard:
+        return UNKNOWN, "the symbol rate is in doubt"
     # Only a clean fit may overrule: a defence distorts the symbols, and its decoy must show.
     if is_checkable and evidence.is_clean and heard != UNKNOWN:
         if heard not in classes:
             return UNKNOWN, "none of the model's classes"
         if first - second < _SURE:
             return UNKNOWN, "the model is unsure, and the listener disagrees"
+    runner_up = classes[int(evidence.log_probabilities.argsort()[-2])]
+    if heard == runner_up and first - second < _LEANING:
+        return UNKNOWN, "the model is unsure, and the listener disagrees"
     if first - second < _TIED + is_measured * 2 / evidence.votes.total():
         return UNKNOWN, "the model is unsure"
     return answer, None
