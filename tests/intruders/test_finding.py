@@ -45,7 +45,7 @@ def test_measures_and_hears_each_modulation_anywhere(name, model, rng):
     in_band_db = 22 - 10 * np.log10(found.bandwidth * air.sps)
     assert found.snr_db == pytest.approx(in_band_db, abs=2)
     assert found.listener == name
-    assert found.label in (name, "unknown") or name not in model.card.classes
+    assert found.label == name
 
 
 @pytest.mark.parametrize("level", [1e-25, 1e20])
@@ -79,7 +79,7 @@ IMPAIRMENTS = {
     "drift": lambda x: x * np.exp(1j * np.pi * 0.15 / 8 * TIME**2 / len(TIME)),
     "spur": lambda x: x + 0.5 * np.exp(0.2j * TIME),
     "echo": lambda x: lfilter([1, 0, 0.25 - 0.25j, 0, 0.5 + 0.1j, 0, -0.3 + 0.2j], 1, x),
-    "late echo": lambda x: x + 0.5 * np.roll(x, 24),
+    "late echo": lambda x: x + 0.4j * np.roll(x, 19),
     "fading": lambda x: x * (1 + 0.6 * np.sin(TIME / 1500)),
     "square pulses": lambda x: np.repeat(np.sign(x[::8].real) + 1j * np.sign(x[::8].imag), 8),
     "audio": lambda x: at(x, 0.09).real,

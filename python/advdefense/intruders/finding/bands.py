@@ -79,7 +79,9 @@ def _at_resolution(samples: np.ndarray, is_real: bool, brief: bool, size: int) -
 
 def _is_comb(bands: list[Band], size: int) -> bool:
     """A message that is sent over and over breaks its band into a crowd of lines."""
-    lines = np.sort([b.centre for b in bands if b.width * size < 6 and b.power > bands[0].power / 30])
+    lines = np.sort(
+        [b.centre for b in bands if b.width * size < 6 and b.power > bands[0].power / 30]
+    )
     return len(lines) >= 8 and np.median(np.diff(lines)) * size < 24
 
 
@@ -188,8 +190,12 @@ def _join_notched(bands: list[Band], spectrum: Callable[[], Spectrum]) -> list[B
         low, high, widest = parts[0].low, parts[-1].high, max(band.width for band in parts)
         span = high - low
         if span > 1.15 * widest:
-            core, rate = spectrum().tune((low + high) / 2, 3 * span, between(-0.7 * span, 0.7 * span))
-            beats = strongest_lines(power_of(core), max(0.7 * span, widest) / rate, 1.3 * span / rate)
+            core, rate = spectrum().tune(
+                (low + high) / 2, 3 * span, between(-0.7 * span, 0.7 * span)
+            )
+            beats = strongest_lines(
+                power_of(core), max(0.7 * span, widest) / rate, 1.3 * span / rate
+            )
             if beats and beats[0].strength > 2 * CERTAIN:
                 skirts, noise = (low - span / 5, high + span / 5), min(b.noise for b in parts)
                 run = [band for band in run if not low < band.centre < high]

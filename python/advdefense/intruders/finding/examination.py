@@ -87,7 +87,9 @@ def examine(
         evidence.flaw = evidence.flaw or NO_RATE
         return evidence
 
-    evidence.rate, evidence.is_timed = hearing.rate * scale, hearing.is_keyed or bool(rate)
+    evidence.rate = hearing.rate * scale
+    is_long = hearing.is_fsk and len(hearing.fits[0].symbols) > 1000  # and stayed in step
+    evidence.is_timed = hearing.is_keyed or is_long or bool(rate)
     noise_ratio = band.noise * evidence.rate / band.power  # N0 / Es
     best = hearing.fits[0]
     evidence.symbols = best.symbols[len(best.symbols) // 50 :][:_KEPT_SYMBOLS].astype(np.complex64)

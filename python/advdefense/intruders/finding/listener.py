@@ -198,6 +198,9 @@ def _hear_linear(spectrum: Spectrum, line: Line, centre: float = 0.0) -> Hearing
                 # The model gets the equaliser only if it takes away half of the error or more.
                 fits, taps = better, found if gain > np.log(2) else None
     if fits[0].carrier is not None:
+        if taps is not None:  # as they must be once the carrier is removed
+            offset = (fits[0].carrier[-1] - fits[0].carrier[0]) / len(symbols)
+            taps = turn(taps, offset * (np.arange(count) - count // 2) / 2)
         fits[0] = replace(fits[0], carrier=fits[0].carrier + centre * np.arange(len(symbols)))
     is_real = abs(np.mean((symbols[1:] * symbols[:-1].conj()) ** 2)) > 0.4
     return Hearing(line.frequency, fits, line.strength, spread, is_real, taps)
