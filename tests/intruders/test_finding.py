@@ -4,7 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import torch
-from gnuradio import advdefense
+from gnuradio import advdefense, digital
 from gnuradio.advdefense.defenses.keyed.keys import load_key
 from gnuradio.advdefense.defenses.keyed.mask import mask
 from gnuradio.advdefense.evaluation.blind_accuracy import simulated_air
@@ -17,7 +17,7 @@ from gnuradio.advdefense.link.frames import burst
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.signal import firwin, lfilter, resample_poly
-from support import noise, signal
+from support import noise, signal, through
 
 TIME = np.arange(32_768)
 
@@ -230,3 +230,22 @@ def test_a_long_stream_is_one_signal_in_flat_memory(model, rng):
         ("BPSK", 0, len(air))
     ]
     assert sizes[2] - sizes[1] < air.nbytes / 3 / 4
+
+
+def stock_qam16():
+    return digital.generic_mod(digital.constellation_16qam(), False, 4, excess_bw=0.35)
+
+
+@pytest.mark.parametrize(
+    ("modulator", "name", "sps"),
+    [
+        (lambda: digital.generic_mod(digital.constellation_qpsk(), True, 2), "QPSK", 2),
+        (stock_qam16, "QAM16", 4),
+        (lambda: digital.gmsk_mod(5), "GMSK", 5),
+        (lambda: digital.gfsk_mod(10, np.pi / 10), "GFSK", 10),
+    ],
+)
+def test_names_what_the_stock_modulators_send(modulator, name, sps, model, rng):
+    air = through(rng.integers(0, 256, 600, np.uint8), modulator())
+    result = advdefense.classify(at(air / air.std(), 0.07) + noise(rng, len(air), 22), model)
+    assert (result.label, result.signals[0].symbol_rate) == (name, pytest.approx(1 / sps, 1e-3))

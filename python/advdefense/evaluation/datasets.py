@@ -29,7 +29,7 @@ _AS_STORED = replace(FIELD, max_frequency_offset=0.0).at(200.0)
 def train_on_dataset(
     dataset: DataSet, architecture: str, card: Card, schedule: Schedule, device: str = "cpu"
 ) -> torch.nn.Module:
-    network = build_network(architecture, len(card.classes), card.sps)
+    network = build_network(architecture, len(card.classes), card.sps, dataset.window)
     try:
         network(torch.randn(2, 2, dataset.window))
     except RuntimeError as error:
