@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 _BLOCK_MODULES = {
     "ber_probe": "bindings.native_probe",
+    "cloak": "blocks.cloak",
+    "uncloak": "blocks.uncloak",
     "decoder": "blocks.coding",
     "demodulator": "blocks.modem",
     "encoder": "blocks.coding",

@@ -7,6 +7,7 @@ from gnuradio.advdefense.defenses.keyed import mask as masking
 from gnuradio.advdefense.defenses.keyed.frame import KEYED_FORMAT
 from gnuradio.advdefense.defenses.keyed.keys import Key, create_key_file, load_key
 from gnuradio.advdefense.defenses.keyed.mask import LINEAR, mask, unmask
+from gnuradio.advdefense.defenses.keyed.mixing import mix
 from gnuradio.advdefense.evaluation.scorecard.keyed_privacy import (
     keyed_frames,
     masked_symbol_features,
@@ -71,7 +72,9 @@ def test_a_key_that_others_can_read_loads_with_a_warning(key_file, recwarn):
 def test_the_keystream_is_chacha20():
     # RFC 8439, appendix A.1, the first vector.
     expected = np.exp(2j * np.pi * np.array([0x76, 0xB8, 0xE0, 0xAD]) / 256)
-    assert masking._phases(Key(bytes(32)), bytes(12))[0, :4] == pytest.approx(expected, abs=1e-6)
+    assert mix(np.ones(4, np.complex64), Key(bytes(32)), bytes(12), 0) == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 def test_equal_payloads_give_unrelated_frames():

@@ -10,7 +10,9 @@ from gnuradio import gr
 from .failure import Fallible, stops_on_error
 
 Tags = list[tuple[int, str, Any]]  # index in the frame, key, value
-_BUFFER = 1 << 16  # items
+BUFFER = 1 << 16  # items
+LONG_BUFFER = 1 << 18  # for frames as long as BUFFER, which would wake each block several times
+_LARGEST_SCRATCH = 16 << 20  # bytes
 
 
 class FrameBlock(Fallible, gr.basic_block):
@@ -19,10 +21,13 @@ class FrameBlock(Fallible, gr.basic_block):
     Input tags are not passed on: a frame's output has no sample that matches an input sample.
     """
 
-    def __init__(self, name: str, inputs: list[type], output: type) -> None:
+    def __init__(self, name: str, inputs: list[type], output: type, buffer: int = BUFFER) -> None:
         gr.basic_block.__init__(self, name, inputs, [output])
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.set_min_output_buffer(0, _BUFFER)
+        self.set_min_output_buffer(0, buffer)
+        # glibc gives large arrays back to the system, and faults their pages in again for the next
+        # frame, which halves the speed. It stops once a larger one has been freed: see mallopt(3).
+        np.empty(_LARGEST_SCRATCH, np.uint8)
         self._ready: deque[tuple[np.ndarray, Tags]] = deque()
 
     def take(self, *inputs: np.ndarray) -> None:
@@ -31,6 +36,12 @@ class FrameBlock(Fallible, gr.basic_block):
 
     def emit(self, items: np.ndarray, tags: Tags | None = None) -> None:
         self._ready.append((items, tags or []))
+
+    def input_tags(self, count: int) -> Tags:
+        """Those on the next `count` items, in order, with their values still PMTs."""
+        first, tags = self.nitems_read(0), self.get_tags_in_window(0, 0, count)
+        found = [(tag.offset - first, str(tag.key), tag.value) for tag in tags]
+        return sorted(found, key=lambda tag: tag[0])
 
     def start(self) -> bool:
         """A start, or an `unlock()`, empties every buffer. Subclasses drop what they hold too."""
@@ -54,7 +65,10 @@ class FrameBlock(Fallible, gr.basic_block):
             for index, key, value in tags:
                 if index < count:
                     offset = self.nitems_written(0) + written + index
-                    self.add_item_tag(0, offset, pmt.intern(key), pmt.to_pmt(value))
+                    is_pmt = isinstance(value, pmt.pmt_base)
+                    self.add_item_tag(
+                        0, offset, pmt.intern(key), value if is_pmt else pmt.to_pmt(value)
+                    )
             if count < len(items):
                 later = [
                     (index - count, key, value) for index, key, value in tags if index >= count

@@ -32,8 +32,7 @@ class _keyed_mask(FrameBlock):
 
     def take(self, *inputs: np.ndarray) -> None:
         symbols, position = inputs[0], 0
-        for tag in sorted(self.get_tags_in_window(0, 0, len(symbols)), key=lambda tag: tag.offset):
-            key, index = str(tag.key), tag.offset - self.nitems_read(0)
+        for index, key, value in self.input_tags(len(symbols)):
             if key == END_TAG:
                 self._add(symbols[position:index])
                 return self._close_frame()
@@ -44,7 +43,7 @@ class _keyed_mask(FrameBlock):
                 if key == "tx_eob":
                     self._close_frame()
                 else:
-                    self.modulation = maskable(pmt.to_python(tag.value))
+                    self.modulation = maskable(pmt.to_python(value))
         self._add(symbols[position:])
 
     def _add(self, symbols: np.ndarray) -> None:

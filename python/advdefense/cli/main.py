@@ -21,6 +21,8 @@ from ..files import STOP_SIGNALS
 SUBCOMMANDS = (
     "demo",
     "defend",
+    "cloak",
+    "uncloak",
     "classify",
     "tx",
     "rx",

@@ -39,9 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_code_rate(parser)
     options.add_defense(parser, "keyed", "none")
     options.add_key_file(parser)
-    parser.add_argument(
-        "--backoff", type=float, default=12.0, help="dB under full scale (default 12)"
-    )
+    options.add_backoff(parser)
     options.add_radio(parser)
 
 

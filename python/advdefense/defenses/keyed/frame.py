@@ -12,12 +12,10 @@ from ...phy.modulations import MODULATIONS
 NONCE_BYTES, HEADER_BYTES = 12, 4
 # Each byte is one of 256 random QPSK words. At this length they fail far more rarely than the
 # payload does, even at the SNR of BPSK with the rate 1/2 code.
-_WORD = 32  # symbols
-HEADER = HEADER_BYTES * _WORD
+WORD = 32  # symbols
+HEADER = HEADER_BYTES * WORD
 MASKED = HEADER + DATA
-_WORDS = fixed_symbols("gr-advdefense words 1", 256 * _WORD, MODULATIONS["QPSK"]).reshape(
-    256, _WORD
-)
+_WORDS = fixed_symbols("gr-advdefense words 1", 256 * WORD, MODULATIONS["QPSK"]).reshape(256, WORD)
 _WORD_COMPONENTS = np.ascontiguousarray(_WORDS.view(np.float32).T)
 
 
@@ -27,13 +25,13 @@ def spread(data: bytes) -> np.ndarray:
 
 def despread(symbols: np.ndarray) -> tuple[bytes, float]:
     """The likeliest bytes, and the gain with which their words are present."""
-    match = symbols.view(np.float32).reshape(-1, 2 * _WORD) @ _WORD_COMPONENTS
+    match = symbols.view(np.float32).reshape(-1, 2 * WORD) @ _WORD_COMPONENTS
     return match.argmax(1).astype(np.uint8).tobytes(), float(match.max(1).sum()) / len(symbols)
 
 
 class _KeyedFormat(FrameFormat):
     def __init__(self) -> None:
-        count = NONCE_BYTES * _WORD
+        count = NONCE_BYTES * WORD
         super().__init__(MODULATIONS["QPSK"], MASKED + count, "keyed")
         chosen = np.arange(count) * len(self.slots) // count
         self.nonce_slots, self.masked_slots = self.slots[chosen], np.delete(self.slots, chosen)

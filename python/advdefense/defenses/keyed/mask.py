@@ -9,13 +9,12 @@ import secrets
 import struct
 
 import numpy as np
-import scipy.fft
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 from ...link.frames import DATA
 from ...phy.modulations import MODULATIONS, Modulation, find_modulation
 from .frame import HEADER, KEYED_FORMAT, MASKED, NONCE_BYTES, despread, spread
 from .keys import Key
+from .mixing import mix, unmix
 
 # The header names a modulation by its place here.
 LINEAR = ("8PSK", "BPSK", "QPSK", "PAM4", "QAM16", "QAM64")
@@ -24,7 +23,6 @@ _LEVEL_STEP_DB = 0.005
 _POWER_LIMIT = 1e16  # and its inverse: what the level field holds
 # With one FFT, the spectrum's fourth moment would keep 1 / 2,432 of the symbols' kurtosis.
 _FFTS = 2
-_PHASES = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64)
 _MIN_HEADER_GAIN = 0.55  # the right key gives 0.7 at 0 dB, and a wrong one 0.35 +- 0.03
 
 
@@ -50,23 +48,14 @@ def mask(symbols: np.ndarray, modulation: Modulation, key: Key) -> np.ndarray:
     block = np.concatenate([spread(header), symbols * np.float32(power**-0.5), padding])
 
     nonce = secrets.token_bytes(NONCE_BYTES)
-    first, *others = _phases(key, nonce)
-    block *= first
-    for phases in others:
-        block = scipy.fft.fft(block, norm="ortho", overwrite_x=True) * phases
     frame = KEYED_FORMAT.with_nonce(nonce)
-    frame[KEYED_FORMAT.masked_slots] = block
+    frame[KEYED_FORMAT.masked_slots] = mix(block, key, nonce, _FFTS)
     return frame
 
 
 def unmask(frame: np.ndarray, key: Key) -> tuple[np.ndarray, Modulation] | None:
     """The symbols and their modulation, or None if the frame is not under this key."""
-    first, *others = _phases(key, KEYED_FORMAT.nonce_in(frame)).conj()
-    block = frame[KEYED_FORMAT.masked_slots]
-    for phases in reversed(others):
-        block = scipy.fft.ifft(block * phases, norm="ortho", overwrite_x=True)
-    block *= first
-
+    block = unmix(frame[KEYED_FORMAT.masked_slots], key, KEYED_FORMAT.nonce_in(frame), _FFTS)
     header, gain = despread(block[:HEADER])
     level, contents = _HEADER_FIELDS.unpack(header)
     index, count = divmod(contents, 1 << 12)
@@ -76,10 +65,3 @@ def unmask(frame: np.ndarray, key: Key) -> tuple[np.ndarray, Modulation] | None:
         return None
     scale = np.float32(10 ** (level * _LEVEL_STEP_DB / 20))
     return block[HEADER : HEADER + count] * scale, MODULATIONS[LINEAR[index]]
-
-
-def _phases(key: Key, nonce: bytes) -> np.ndarray:
-    # The library takes the 32-bit block counter and the 96-bit nonce as one value.
-    cipher = Cipher(algorithms.ChaCha20(key.secret, bytes(4) + nonce), mode=None).encryptor()
-    keystream = np.frombuffer(cipher.update(bytes((_FFTS + 1) * MASKED)), np.uint8)
-    return _PHASES.take(keystream).reshape(_FFTS + 1, MASKED)
