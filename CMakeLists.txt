@@ -13,13 +13,18 @@ set(ADVDEFENSE_MODULE_DIR "${PROJECT_BINARY_DIR}/modules"
 include(cmake/GnuradioPython.cmake)
 
 find_package(hwy 1.0 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
 file(GLOB sources CONFIGURE_DEPENDS lib/*.cc)
 add_library(gnuradio-advdefense SHARED ${sources})
 target_include_directories(gnuradio-advdefense PRIVATE lib
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(gnuradio-advdefense
-  PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft PRIVATE hwy::hwy)
+  PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft PRIVATE hwy::hwy PkgConfig::libzip)
+set(shipped_generator "${PROJECT_SOURCE_DIR}/python/advdefense/pretrained/generator.npz")
+set_source_files_properties(lib/shipped_generator.cc PROPERTIES
+  OBJECT_DEPENDS "${shipped_generator}" COMPILE_DEFINITIONS "SHIPPED_GENERATOR=\"${shipped_generator}\"")
 # SVE's vectors have no fixed size, which the kernels' arrays of them need. Such CPUs run NEON.
 target_compile_definitions(gnuradio-advdefense PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

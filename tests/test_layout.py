@@ -5,7 +5,7 @@ from support import ROOT
 PACKAGE = ROOT / "python/advdefense"
 # A package imports only from those that come before it, or beside it in one group.
 LAYERS = [
-    {"files", "pipes", "optimisation", "pretrained", "bindings"},
+    {"files", "machine", "pipes", "optimisation", "pretrained", "bindings"},
     {"phy"},
     {"link", "attacks"},
     {"intruders", "recordings"},

@@ -150,15 +150,15 @@ def test_a_wrong_setting_is_refused_and_changes_nothing():
 
 class Flat(torch.nn.Module):
     def forward(self, x):
-        return 0 * x.sum(2).repeat(1, 4) + torch.arange(8.0)
+        return 0 * x.sum((1, 2))[:, None] + torch.arange(float(len(CLASSES.split(","))))
 
 
-@pytest.mark.parametrize("fault", ["not finite", "unknown modulation", "gradient is zero"])
+@pytest.mark.parametrize("fault", ["not finite", "not OFDM", "gradient is zero"])
 def test_a_failure_stops_the_flowgraph_and_no_clean_sample_leaves(fault, tmp_path, caplog):
     clean, tags, settings = signal("QPSK", 200_000), [], {}
     if fault == "not finite":
         clean[150_000] = np.nan
-    elif fault == "unknown modulation":
+    elif fault == "not OFDM":
         tags = [tag(150_000, "modulation", "OFDM")]
     else:
         settings = {"model": save_failing(Flat(), tmp_path / "flat.pt")}

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from gnuradio.advdefense.bindings.native_kernels import instruction_sets
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from support import CLASSES, Adapted, call, launch, launch_json, save_failing, save_traced
@@ -60,7 +61,10 @@ def test_doctor_passes_here_and_names_what_breaks(tmp_path):
 def test_bench_gives_each_ratio_to_the_baseline():
     result = call("bench", "--seconds", 0.05).data
     rates = result["samples_per_second"]
-    assert {"perturber", "intruder_sink", "keyed_mask", "keyed_unmask"} < rates.keys()
+    widest, *narrower = instruction_sets()
+    assert result["instruction_set"] == widest and result["cpu"]
+    assert {f"perturber_{name}" for name in narrower} < rates.keys()
+    assert {"perturber", "intruder_sink", "keyed_receiver_BPSK", "stock_generic_mod"} < rates.keys()
     assert all(
         result["ratios"][name] == rate / rates["baseline"] > 0 for name, rate in rates.items()
     )

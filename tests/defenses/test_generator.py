@@ -163,24 +163,6 @@ def test_delay_is_bounded():
     assert 0 < added_delay() <= 1024
 
 
-@pytest.mark.parametrize("declared", PAPER_CLASSES)
-def test_a_signal_that_is_not_as_declared_stops(declared, rng):
-    others = [
-        name for name in PAPER_CLASSES if name != declared and (declared, name) != ("GFSK", "CPFSK")
-    ]
-    wrong = [signal(name, 12_000) for name in others] + [
-        signal(declared, 12_000, sps) for sps in (4, 16)
-    ]
-    for samples in (*wrong, noise(rng, 12_000), np.ones(12_000, np.complex64)):
-        with pytest.raises(ValueError, match=f"not {declared} at 8 samples per symbol"):
-            defended(samples, Waveform.named(declared))
-
-
-def test_a_wrong_signal_is_caught_in_mid_stream():
-    with pytest.raises(ValueError, match="those of BPSK"):
-        defended(np.r_[signal("QPSK", 20_000), signal("BPSK", 150_000)], QPSK)
-
-
 @pytest.mark.parametrize("name", ["QPSK", "QAM16", "QAM64"])
 def test_a_preamble_in_another_modulation_is_covered(name, rng):
     waveform = Waveform.named(name)
@@ -208,7 +190,7 @@ def test_works_behind_other_stock_modulators(rng):
 def test_what_it_cannot_cover_is_refused_when_built(tmp_path):
     for settings, cause in (
         ({"rolloff": 0.1}, "roll-offs from 0.2 to 0.5"),
-        ({"sps": 2}, "4 or more"),
+        ({"sps": 1}, "from 2 to 64"),
         ({"decoy": "BPSK"}, "train generator --decoy BPSK"),
         ({"method": "generator", "model": __file__}, "to be a generator"),
     ):
@@ -243,10 +225,10 @@ def test_training_steers_a_users_surrogate_to_their_decoy(tmp_path, rng):
         advdefense.perturber("BPSK", rolloff=0.3, model=output)
 
 
-@pytest.mark.parametrize("sps", [4, 6, 8, 16, 64])
+@pytest.mark.parametrize("sps", [2, 3, 4, 6, 8, 16, 64])
 def test_any_short_input_at_any_rate_is_safe(sps, rng):
     defense = make_defense()
-    for length in [1, 2, *rng.integers(3, 95 * sps, 25)]:  # too short for the signal check
+    for length in [1, 2, *rng.integers(3, 20 * sps, 25)]:  # too short to judge
         waveform = Waveform.named(rng.choice(["GFSK", "QAM16"]), sps)
         samples = (
             noise(rng, length)

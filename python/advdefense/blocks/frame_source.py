@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pmt
 
+from ..files import resolve_path
 from ..link.packets import (
     CRC_BYTES,
     HEADER_BYTES,
@@ -80,7 +81,7 @@ class frame_source(ChunkSource):
         packetiser = _Packetiser(modulation, code_rate)
         if not path:
             chunks = packetiser.test_frames(frames)
-        elif not (path := Path(path).expanduser()).is_file():
+        elif not (path := resolve_path(path)).is_file():
             raise ValueError(f"cannot send {path}: expected an existing, regular file")
         elif (size := path.stat().st_size) >= TEST_SIZE:
             raise ValueError(f"cannot send {path}: the limit is 4 GiB")

@@ -1,55 +1,121 @@
-"""Measure each block's speed on one core, as a ratio to plain PGD in the same run."""
+"""Measure the speed of whole chains on one core, as a ratio to plain PGD in the same run."""
 
 import argparse
+import os
+from typing import Any
 
 from . import options
 from .report import Report
 
+# What holds torch, and the libraries inside it, to AVX2. They read these when torch is imported.
+_TORCH_ON_AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+_CHAINS = ("transmitter", "receiver", "keyed_transmitter", "keyed_receiver")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--seconds", type=options.positive, default=2.0, help="for each (default 2)"
+        "--seconds", type=options.positive, default=0.5, help="for each figure (default 0.5)"
+    )
+    parser.add_argument(
+        "--instruction-set",
+        metavar="NAME",
+        help="hold our kernels to a narrower one; AVX2 holds the baseline's torch to it too",
     )
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    from tabulate import tabulate
+    from ..bindings import native_kernels
+    from ..machine import cpu_name
+
+    if arguments.instruction_set:
+        native_kernels.use_instruction_set(arguments.instruction_set)
+    if native_kernels.instruction_set() == "AVX2":
+        os.environ.update(_TORCH_ON_AVX2)
 
     from ..evaluation import speed
     from ..evaluation.viterbi_speed import viterbi_speed_ratio
     from ..flowgraphs.link import Link
     from ..flowgraphs.throughput import transmit_rate
 
-    seconds = arguments.seconds
     with speed.one_core():
-        rates = {
-            "baseline": speed.baseline_rate(seconds),
-            "perturber": speed.perturber_rate(seconds),
-            "perturber_pdms": speed.perturber_rate(seconds, "pdms"),
-            "intruder_sink": speed.intruder_rate(seconds),
-        }
-        rates["keyed_mask"], rates["keyed_unmask"] = speed.keyed_rates(seconds)
-        rates |= {
-            f"receiver_{name}": speed.receiver_rate(seconds, name) for name in ("BPSK", "QAM64")
-        }
+        rates, modulations = _block_rates(arguments.seconds), _modulations()
+        chains = _chain_rates(arguments.seconds, modulations)
         viterbi = viterbi_speed_ratio()
-    ratios = {name: rate / rates["baseline"] for name, rate in rates.items()}
-    delay, sustained = speed.added_delay(), transmit_rate(Link("QAM64"), {}, seconds)
+    data = {
+        "cpu": cpu_name(),
+        "instruction_set": native_kernels.instruction_set(),
+        "samples_per_second": rates | chains,
+        "ratios": {name: rate / rates["baseline"] for name, rate in (rates | chains).items()},
+        "delay_samples": speed.added_delay(),
+        "viterbi_ratio": viterbi,
+        "highest_sample_rate": transmit_rate(Link("QAM64"), {}, arguments.seconds),
+    }
+    return Report(_text(data, list(rates), modulations), data)
 
-    rows = [[name, f"{rate / 1e6:.3f}", f"{ratios[name]:,.0f}"] for name, rate in rates.items()]
-    lines = [
-        "The baseline is 20-step PGD on the paper's CNN in plain PyTorch.\n",
-        tabulate(
-            rows,
-            ["on one core", "MS/s", "times the baseline"],
-            disable_numparse=True,
-            colalign=("left", "right", "right"),
-        ),
-        f"\nThe generator adds a delay of at most {delay} samples.",
-        f"The batched Viterbi decoder is {viterbi:.0f} times as fast as gr-trellis.",
-        f"The whole defended transmitter sustains {sustained / 1e6:.1f} MS/s on this machine.",
-    ]
-    data = {"samples_per_second": rates, "ratios": ratios, "delay_samples": delay}
-    return Report(
-        "\n".join(lines), data | {"viterbi_ratio": viterbi, "highest_sample_rate": sustained}
+
+def _block_rates(seconds: float) -> dict[str, float]:
+    from ..bindings import native_kernels
+    from ..evaluation import speed
+
+    sets = native_kernels.instruction_sets()
+    narrower = sets[sets.index(native_kernels.instruction_set()) + 1 :]
+    return {
+        "baseline": speed.baseline_rate(4 * seconds),  # every ratio rests on it
+        "perturber": speed.perturber_rate(seconds),
+        **{f"perturber_{name}": speed.perturber_rate_on(name, seconds) for name in narrower},
+        "perturber_pdms": speed.perturber_rate(seconds, "pdms"),
+        "intruder_sink": speed.intruder_rate(seconds),
+        "stock_generic_mod": speed.stock_modulator_rate(seconds),
+        "stock_tutorial_receiver": speed.stock_receiver_rate(seconds),
+    }
+
+
+def _modulations() -> list[str]:
+    """Those that the generator covers and the framed link carries."""
+    from ..defenses.generator.streaming import Generator
+    from ..link.design import is_carried
+    from ..phy.waveform import Waveform
+
+    return [name for name in Generator().weights.modulations if is_carried(Waveform.named(name))]
+
+
+def _chain_rates(seconds: float, modulations: list[str]) -> dict[str, float]:
+    from ..defenses.keyed.mask import LINEAR
+    from ..evaluation import speed
+    from ..flowgraphs.link import Link
+
+    rates = {}
+    for name in modulations:
+        link = Link(name)
+        own = [speed.transmitter_rate(seconds, link), speed.receiver_rate(seconds, link)]
+        own += speed.keyed_rates(seconds, name) if name in LINEAR else []
+        rates |= {f"{chain}_{name}": rate for chain, rate in zip(_CHAINS, own, strict=False)}
+    return rates
+
+
+def _text(data: dict[str, Any], blocks: list[str], modulations: list[str]) -> str:
+    from tabulate import tabulate
+
+    def cell(name: str) -> str:
+        if name not in data["ratios"]:
+            return ""
+        return f"{data['samples_per_second'][name] / 1e6:.3g} = {data['ratios'][name]:,.0f}x"
+
+    rows = [[name, *(cell(f"{chain}_{name}") for chain in _CHAINS)] for name in modulations]
+    headers = ["", "defended transmitter", "receiver", "keyed transmitter", "keyed receiver"]
+    return "\n".join(
+        [
+            f"One core of {data['cpu']}, with {data['instruction_set']}, at 8 samples a symbol.",
+            "Each figure is in MS/s, and as times the baseline: 20-step PGD in plain PyTorch.\n",
+            tabulate([[name, cell(name)] for name in blocks], colalign=("left", "right")),
+            "",
+            tabulate(rows, headers, colalign=("left", *["right"] * len(_CHAINS))),
+            f"\nThe generator adds a delay of at most {data['delay_samples']} samples.",
+            f"The batched Viterbi decoder has {data['viterbi_ratio']:.0f}x gr-trellis' speed.",
+            f"On all cores the transmitter sustains {data['highest_sample_rate'] / 1e6:.1f} MS/s.",
+        ]
     )

@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> Report:
         "GNU Radio": _gnuradio,
         "NumPy": _numpy,
         "compiled blocks": _compiled_blocks,
+        "instruction set": _instruction_set,
         "models": _models,
         "Companion": _companion,
         "USRP driver": lambda: _driver("uhd", "gnuradio and uhd-host"),
@@ -100,6 +101,14 @@ def _compiled_blocks() -> str:
             f"{error}. Rebuild against this GNU Radio, with the pybind11 that built it"
         ) from error
     return str(Path(native_blocks.__file__).parent)
+
+
+def _instruction_set() -> str:
+    from ..bindings import native_kernels
+    from ..machine import cpu_name
+
+    available = ", ".join(native_kernels.instruction_sets())
+    return f"{native_kernels.instruction_set()} on {cpu_name()}, which can run {available}"
 
 
 def _models() -> str:

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from ..bindings import native_perturber
+
 EPSILON_BLOCK = 128  # samples; epsilon is a norm over this many at unit power
 PAPER_EPSILON = 3.0
-# Past these a perturbation is larger than the signal, or too small to be called a defence.
-_LIMITS = {"strength": (0.1, 2.0), "spr_db": (0.0, 40.0), "epsilon": (0.1, 11.4)}
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,17 @@ class Budget:
     epsilon: float | None = None
 
     def __post_init__(self) -> None:
+        self.native()
+
+    def native(self) -> native_perturber.budget:
+        """As the C++ takes it. That also holds the range of each unit."""
         given = {name: value for name, value in vars(self).items() if value is not None}
         if len(given) > 1:
             raise ValueError(f"give the budget one way, not as {' and '.join(given)}")
-        for name, value in given.items():
-            low, high = _LIMITS[name]
-            if isinstance(value, str) or not low <= value <= high:
-                raise ValueError(f"{name} must be a number from {low} to {high}, got {value!r}")
+        unit, value = given.popitem() if given else ("strength", 1.0)
+        if isinstance(value, str):
+            raise ValueError(f"{unit} must be a number, got {value!r}")
+        return native_perturber.budget(unit, value)
 
     def amplitude(self, default: float = PAPER_EPSILON / math.sqrt(EPSILON_BLOCK)) -> float:
         """The perturbation's RMS over the signal's, given the method's `default`."""

@@ -4,34 +4,38 @@ import itertools
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from gnuradio import blocks, gr
+from gnuradio import blocks, digital, gr
+from gnuradio.filter import firdes
 
+from ..bindings import native_kernels
+from ..blocks.dac_limiter import dac_limiter
 from ..blocks.frame_sink import frame_sink
+from ..blocks.frame_source import frame_source
+from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
-from ..blocks.keyed_mask import keyed_mask, keyed_unmask
 from ..blocks.perturber import perturber
 from ..defenses import make_defense
 from ..defenses.budget import Budget
 from ..defenses.keyed.keys import create_key_file
 from ..defenses.stream import DefendedStream
 from ..flowgraphs.link import Link
-from ..flowgraphs.offline import collect, play
+from ..flowgraphs.offline import collect, play, run_chain
 from ..flowgraphs.running import run_checked
 from ..intruders.architectures import paper_cnn
-from ..link import frames
 from ..phy import modem
 from ..phy.waveform import Waveform
-from .link_cost import sent_frames
 
 _WAVEFORM = Waveform.named("QPSK")
 _SPS = _WAVEFORM.sps
+_SNR_DB = 22.0  # at which every modulation decodes
+_EXPECTED_RATE = 1.5e7  # samples a second; it only sizes a run
 
 
 @contextmanager
@@ -73,9 +77,9 @@ def baseline_rate(seconds: float) -> float:
     return max(rate(16), rate(64))
 
 
-def _rate(stages: Callable[[], list[Any]], chunk: np.ndarray, seconds: float) -> float:
+def _rate(line: list[Any], chunk: np.ndarray, seconds: float) -> float:
     """Input items a second through a whole flowgraph, its source and its end included."""
-    line, fed = stages(), 0
+    fed = 0
 
     def repeated() -> Iterator[np.ndarray]:
         nonlocal fed
@@ -83,9 +87,9 @@ def _rate(stages: Callable[[], list[Any]], chunk: np.ndarray, seconds: float) ->
             fed += len(chunk)
             yield chunk
 
-    flowgraph, source = gr.top_block(), play(repeated())
-    if line[-1].output_signature().max_streams():
-        line.append(blocks.null_sink(gr.sizeof_gr_complex))
+    flowgraph, source = gr.top_block(), play(repeated(), chunk.dtype.type)
+    if (output := line[-1].output_signature()).max_streams():
+        line = [*line, blocks.null_sink(output.sizeof_stream_item(0))]
     flowgraph.connect(source, *line)
     if isinstance(line[-1], intruder_sink):  # verdicts are built only for a listener
         flowgraph.msg_connect(line[-1], "verdict", blocks.message_debug(), "store")
@@ -101,34 +105,79 @@ def _signal(samples: int) -> np.ndarray:
 
 
 def perturber_rate(seconds: float, method: str = "generator", model: Path | None = None) -> float:
-    size = make_defense(method, _SPS, model).work_size
-    return _rate(
-        lambda: [perturber("QPSK", method=method, model=model)], _signal(4 * size), seconds
-    )
+    block = perturber("QPSK", method=method, model=model)
+    return _rate([block], _signal(4 * block.defense.work_size), seconds)
+
+
+def perturber_rate_on(instruction_set: str, seconds: float) -> float:
+    before = native_kernels.instruction_set()
+    native_kernels.use_instruction_set(instruction_set)
+    try:
+        return perturber_rate(seconds)
+    finally:
+        native_kernels.use_instruction_set(before)
 
 
 def intruder_rate(seconds: float) -> float:
-    return _rate(lambda: [intruder_sink()], _signal(1 << 18), seconds)
+    return _rate([intruder_sink()], _signal(1 << 18), seconds)
 
 
-def receiver_rate(seconds: float, modulation: str) -> float:
-    link = Link(modulation)
-    return _rate(lambda: [link.receiver(), frame_sink()], sent_frames(link, None, 8), seconds)
+def transmitter_rate(seconds: float, link: Link) -> float:
+    """From the test sequence to the DAC, defended by the generator or by the link's key."""
+    count = max(8, round(seconds * _EXPECTED_RATE / link.frame_samples))
+    source = frame_source(link.modulation, link.code_rate, frames=count)
+    line = [
+        source,
+        *link.transmit_stages({}),
+        dac_limiter(),
+        blocks.null_sink(gr.sizeof_gr_complex),
+    ]
+    start = time.process_time()
+    run_chain(*line)
+    return line[-1].nitems_read(0) / (time.process_time() - start)
 
 
-def keyed_rates(seconds: float) -> tuple[float, float]:
-    """Of the mask and the unmask, as their output symbols times 8 samples."""
-    symbols = modem.map_bits(
-        np.random.default_rng(0).integers(0, 2, 64 * frames.DATA), _WAVEFORM.modulation
-    )
+def receiver_rate(seconds: float, link: Link) -> float:
+    """From defended frames with noise, a carrier offset and a clock offset, to checked packets."""
+    sent = [frame_source(link.modulation, link.code_rate, frames=8), *link.transmit_stages({})]
+    heard = collect(*sent, front_end(_SNR_DB, 0.002, 20))[: 8 * link.frame_samples]
+    sink = frame_sink(link.code_rate)
+    rate = _rate([link.receiver(), sink], heard, seconds)
+    if sink.frames() < 8:
+        raise RuntimeError(
+            f"the receiver lost {link.modulation} frames, so its speed means nothing"
+        )
+    return rate
+
+
+def keyed_rates(seconds: float, modulation: str = "QPSK") -> tuple[float, float]:
+    """Of the whole keyed transmitter, and of the whole keyed receiver."""
     with tempfile.TemporaryDirectory() as folder:
         create_key_file(key_file := Path(folder, "key"))
-        masked = collect(play([symbols]), keyed_mask("QPSK", key_file))
-        growth = len(masked) / len(symbols)
-        return (
-            _rate(lambda: [keyed_mask("QPSK", key_file)], symbols, seconds) * growth * _SPS,
-            _rate(lambda: [keyed_unmask(key_file)], masked, seconds) / growth * _SPS,
-        )
+        link = Link(modulation, key_file=key_file)
+        return transmitter_rate(seconds, link), receiver_rate(seconds, link)
+
+
+def stock_modulator_rate(seconds: float) -> float:
+    modulator = digital.generic_mod(digital.constellation_qpsk(), True, _SPS, True, 0.35)
+    data = np.random.default_rng(0).integers(0, 256, 1 << 12, np.uint8)
+    return _rate([modulator], data, seconds) * 4 * _SPS
+
+
+def stock_receiver_rate(seconds: float) -> float:
+    """That of GNU Radio's QPSK tutorial, at our samples per symbol. It has no decoder."""
+    constellation, filters = digital.constellation_qpsk().base(), 32
+    taps = firdes.root_raised_cosine(filters, filters, 1 / _SPS, 0.35, 11 * _SPS * filters)
+    algorithm = digital.adaptive_algorithm_cma(constellation, 1e-4, 4).base()
+    line = [
+        digital.pfb_clock_sync_ccf(_SPS, 0.0628, taps, filters, filters / 2, 1.5, 2),
+        digital.linear_equalizer(15, 2, algorithm, True, [], "corr_est"),
+        digital.costas_loop_cc(0.0628, 4),
+        digital.constellation_decoder_cb(constellation),
+        digital.diff_decoder_bb(4),
+        blocks.unpack_k_bits_bb(2),
+    ]
+    return _rate(line, _signal(1 << 18), seconds)
 
 
 def added_delay(method: str = "generator", model: Path | None = None) -> int:

@@ -15,10 +15,16 @@ _DETECTOR_SPS = 4  # the least that keeps a preamble's peak within 1/8 symbol of
 _WHITENING_SEED = 0x5A3C
 
 
+def is_carried(waveform: Waveform) -> bool:
+    """Whether our receiver can synchronise to it."""
+    is_binary_fsk = type(waveform) is ContinuousPhase and waveform.modulation.bits_per_symbol == 1
+    return is_binary_fsk or type(waveform) is Linear
+
+
 def frame_design(format: FrameFormat, waveform: Waveform) -> native_link.frame_design:
     """All that it takes to send frames of `format` in `waveform`, and to find them again."""
-    is_fsk = type(waveform) is ContinuousPhase and waveform.modulation.bits_per_symbol == 1
-    if not is_fsk and type(waveform) is not Linear:
+    is_fsk = waveform.constant_envelope
+    if not is_carried(waveform):
         raise ValueError(
             f"the framed link does not carry {waveform.modulation.name}; it takes binary FSK, and "
             "constellations whose symbols are neither offset nor turned"

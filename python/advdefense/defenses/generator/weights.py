@@ -4,6 +4,7 @@ It holds no code. The arrays are little-endian float32 in C order, and the card 
 network in full, so the C++ perturber reads the file with no table of modulations.
 """
 
+import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass
@@ -142,6 +143,10 @@ class GeneratorWeights:
         return {name: np.ascontiguousarray(array, "<f4") for name, array in arrays.items()}
 
     def save(self, path: Path) -> None:
+        with atomic_output(path) as partial:
+            partial.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         card = {
             "version": FORMAT_VERSION,
             "decoy": self.decoy,
@@ -151,8 +156,9 @@ class GeneratorWeights:
             "context": CONTEXT,
             "networks": [network.to_json() for network in self.networks],
         }
-        with atomic_output(path) as partial, partial.open("wb") as file:
-            np.savez(file, card=json.dumps(card), **self._arrays())
+        file = io.BytesIO()
+        np.savez(file, card=json.dumps(card), **self._arrays())
+        return file.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> "GeneratorWeights":

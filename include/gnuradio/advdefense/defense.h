@@ -1,0 +1,76 @@
+#pragma once
+
+#include <gnuradio/advdefense/kernels.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gr::advdefense
+{
+
+// How large the perturbation is. The twin of defenses/budget.py.
+struct budget {
+    // `unit` is "strength", "spr_db" or "epsilon". Throws for a value outside that unit's range.
+    budget(std::string unit = "strength", double value = 1);
+
+    // The perturbation's RMS over the signal's, given the method's `usual` one.
+    double amplitude(double usual) const;
+    bool operator==(const budget& other) const
+    {
+        return unit == other.unit && value == other.value;
+    }
+
+    std::string unit;
+    double value;
+};
+
+// A way to defend a stream, one burst after another. A burst is an unbroken run of finite samples,
+// at any level. One instance serves one stream.
+class defense
+{
+public:
+    virtual ~defense() = default;
+
+    // Our spelling of `modulation`. Throws if this defence cannot cover it. For any thread.
+    virtual std::string check(const std::string& modulation, const budget& size) const = 0;
+
+    // Starts a burst, and drops any that was open. `modulation` comes from check().
+    virtual void open(const std::string& modulation, const budget& size) = 0;
+    // Takes more samples, and adds to `output` the defended ones that are now ready.
+    virtual void push(const sample* samples, size_t count, std::vector<sample>& output) = 0;
+    // Adds the rest, so that as many samples have come out as went in.
+    virtual void finish(std::vector<sample>& output) = 0;
+
+    // Called on a scheduler thread before it defends anything.
+    virtual void prepare_thread() {}
+    // Samples that it defends in a fraction of a second.
+    virtual int work_size() const { return 1 << 16; }
+};
+
+// Runs a defence over an endless stream: splits it into bursts, and lets silence through. As many
+// samples come out as go in, in order, whatever the chunking. Each call adds to `output`.
+class defended_stream
+{
+public:
+    defended_stream(std::shared_ptr<defense> method, const std::string& modulation, budget size);
+
+    void push(const sample* samples, size_t count, std::vector<sample>& output);
+    // Ends the burst.
+    void flush(std::vector<sample>& output);
+    // Applies from the next sample on. `modulation` comes from defense::check().
+    void change(const std::string& modulation, const budget& size, std::vector<sample>& output);
+    // Drops what it holds.
+    void clear();
+
+private:
+    void feed(const sample* samples, size_t count, std::vector<sample>& output);
+
+    const std::shared_ptr<defense> d_method;
+    std::string d_modulation;
+    budget d_budget;
+    bool d_in_burst = false;
+    int d_zeros = 0; // at the burst's end so far: too few yet to be called silence
+};
+
+} // namespace gr::advdefense

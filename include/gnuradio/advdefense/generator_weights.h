@@ -1,0 +1,33 @@
+#pragma once
+
+#include <gnuradio/advdefense/signal_shape.h>
+
+#include <array>
+#include <memory>
+#include <string_view>
+
+namespace gr::advdefense
+{
+
+// A generator's file, of version 2. defenses/generator/weights.py defines the format.
+struct generator_weights {
+    using sptr = std::shared_ptr<const generator_weights>;
+    static constexpr int MOST_CONTEXT = 12; // symbols
+
+    // All three throw std::invalid_argument for anything but a whole generator.
+    static sptr shipped();
+    static sptr load(const std::string& path);
+    static sptr parse(std::string_view contents);
+
+    struct network {
+        std::vector<std::vector<float>> matrices, biases; // [layer][input][output], [layer][output]
+        std::vector<float> rolloff_slope, amplitudes;
+        std::array<float, 4> limits;
+    };
+    std::vector<signal_shape> shapes;
+    std::vector<network> networks; // one for each shape
+    std::vector<double> rolloffs;
+    int context;
+};
+
+} // namespace gr::advdefense

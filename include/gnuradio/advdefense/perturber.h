@@ -1,0 +1,70 @@
+#pragma once
+
+#include <gnuradio/advdefense/defense.h>
+#include <gnuradio/advdefense/stream_block.h>
+
+#include <optional>
+
+namespace gr::advdefense
+{
+
+// Perturbs a modulated stream so that a listener's classifier misreads it.
+//
+// Every sample comes out, at its own level and with its tags. On any failure the block ends before
+// a clean sample can leave, and check() throws the cause. The settings "modulation", "strength",
+// "spr_db" and "epsilon" can change by a stream tag, or by a pair or dictionary on the port
+// "command".
+class perturber : public stream_block
+{
+public:
+    using sptr = std::shared_ptr<perturber>;
+
+    // With the real-time generator. `modulation` may be "auto". `model` is the path of a file from
+    // `advdefense train generator`, or empty for the shipped one. `length_tag` is the key whose
+    // value is a burst's length.
+    static sptr make(const std::string& modulation, int sps = 8, double rolloff = 0.25,
+                     const std::string& model = "", const budget& size = {},
+                     const std::string& length_tag = "packet_len");
+
+    // With any defence.
+    perturber(std::shared_ptr<defense> method, int sps, const std::string& modulation,
+              const budget& size, const std::string& length_tag);
+
+    // For any thread. A wrong value throws, and changes nothing.
+    void set_modulation(const std::string& modulation);
+    void set_budget(const budget& size);
+    std::string modulation() const;
+
+private:
+    struct settings {
+        std::string modulation;
+        budget size;
+    };
+
+    void take(const void* items, int count, const std::vector<tag_t>& tags) override;
+    void finish() override;
+    void restart() override;
+
+    void change(const std::optional<std::string>& modulation, const std::optional<budget>& size);
+    void obey(const pmt::pmt_t& message);
+    settings current() const;
+    void apply_settings();
+    void note_length(const pmt::pmt_t& value);
+    void release();
+
+    const std::shared_ptr<defense> d_method;
+    const int d_sps;
+    const pmt::pmt_t d_length_key;
+    mutable std::mutex d_mutex;
+    settings d_settings;
+    defended_stream d_stream;
+    std::vector<sample> d_defended;
+
+    // Positions count samples since the block was made.
+    uint64_t d_taken = 0, d_started = 0;
+    std::optional<uint64_t> d_tagged_end; // of the burst, by its length tag
+    std::optional<int> d_tag_delay;       // samples by which length tags are late
+    bool d_lengths_count_samples = true;
+};
+
+} // namespace gr::advdefense

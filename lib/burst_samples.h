@@ -1,0 +1,49 @@
+#pragma once
+
+#include <gnuradio/advdefense/signal_shape.h>
+
+#include <map>
+
+namespace gr::advdefense
+{
+
+// The recent samples of one burst, as they came and behind any receive filter. Times count samples
+// from the burst's first, and silence lies on both sides.
+class burst_samples
+{
+public:
+    explicit burst_samples(int sps) : sps(sps) {}
+
+    void clear();
+    void push(const sample* samples, size_t count);
+    void end();
+    // Nothing more than 24 symbols before `time` will be read again.
+    void forget_before(int64_t time);
+
+    int64_t received() const { return d_received; }
+    bool has_ended() const { return d_ended; }
+    const sample* at(int64_t time) const { return &d_samples[time - d_origin]; }
+    // The mean over `symbols`.
+    double power(double time, int symbols) const;
+
+    // The receive filter's output at `time` and then every half symbol.
+    void read(const signal_shape& shape, double rolloff, double time, int count, sample* output);
+
+    const int sps;
+
+private:
+    struct filtered {
+        std::vector<std::vector<float>> taps; // for each fraction of a sample
+        std::vector<sample> values;           // at taps.size() times the sample rate
+        int64_t first = 0, end = 0;           // in samples
+    };
+    filtered& filter_for(const signal_shape& shape, double rolloff);
+    void cover(filtered& filter, int64_t first, int64_t end);
+
+    std::vector<sample> d_samples;
+    int64_t d_origin = 0, d_received = 0;
+    bool d_ended = false;
+    std::map<double, filtered> d_filters; // by roll-off, or for FSK by minus the cutoff
+};
+
+} // namespace gr::advdefense

@@ -1,0 +1,174 @@
+#include <gnuradio/advdefense/generator_weights.h>
+
+#define BOOST_BIND_GLOBAL_PLACEHOLDERS // or Boost 1.74's JSON reader warns about itself
+#include <boost/property_tree/json_parser.hpp>
+#include <zip.h>
+
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+using boost::property_tree::ptree;
+constexpr int VERSION = 2;
+constexpr size_t LARGEST_ARRAY = 1 << 28; // bytes
+
+void require(bool holds, const std::string& cause)
+{
+    if (!holds)
+        throw std::runtime_error(cause);
+}
+
+class npz_file
+{
+public:
+    explicit npz_file(std::string_view contents)
+    {
+        zip_source_t* source =
+            zip_source_buffer_create(contents.data(), contents.size(), 0, nullptr);
+        d_archive.reset(source ? zip_open_from_source(source, ZIP_RDONLY, nullptr) : nullptr);
+        if (!d_archive)
+            zip_source_free(source);
+        require(bool(d_archive), "it is not an .npz archive");
+    }
+
+    // The elements of an array in C order, whose NumPy type starts with `type`.
+    template <class T> std::vector<T> read(const std::string& name, const std::string& type) const
+    {
+        zip_stat_t status;
+        require(!zip_stat(d_archive.get(), (name + ".npy").c_str(), 0, &status) &&
+                    status.size > 10 && status.size < LARGEST_ARRAY,
+                "it has no array " + name);
+        const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(
+            zip_fopen_index(d_archive.get(), status.index, 0), zip_fclose);
+        std::string bytes(status.size + 1, 0); // reading past the end makes libzip check the CRC
+        require(member &&
+                    zip_fread(member.get(), bytes.data(), bytes.size()) == int64_t(status.size),
+                name + " is damaged");
+        const size_t start = 10 + uint8_t(bytes[8]) + 256 * uint8_t(bytes[9]);
+        require(start <= status.size && bytes.find("'descr': '" + type) < start &&
+                    bytes.find("'fortran_order': False") < start,
+                name + " is not of the type " + type);
+        std::vector<T> values((status.size - start) / sizeof(T));
+        std::copy_n(bytes.data() + start, values.size() * sizeof(T),
+                    reinterpret_cast<char*>(values.data()));
+        return values;
+    }
+
+private:
+    std::unique_ptr<zip_t, decltype(&zip_discard)> d_archive{nullptr, zip_discard};
+};
+
+std::vector<double> numbers(const ptree& list, size_t expected = 0)
+{
+    std::vector<double> values;
+    for (const auto& [_, value] : list)
+        values.push_back(value.get_value<double>());
+    require(expected ? values.size() == expected : !values.empty(), "its card has a short list");
+    return values;
+}
+
+signal_shape shape_from(const ptree& card)
+{
+    signal_shape shape;
+    shape.name = card.get<std::string>("name");
+    shape.kind = signal_shape::family_named(card.get<std::string>("kind"));
+    for (const auto& [_, pair] : card.get_child("points"))
+        shape.points.emplace_back(numbers(pair, 2)[0], numbers(pair, 2)[1]);
+    shape.turn = card.get<double>("turn");
+    shape.fsk_index = card.get<double>("fsk_index");
+    const auto indices = numbers(card.get_child("fsk_indices"), 2);
+    shape.lowest_index = indices[0], shape.highest_index = indices[1];
+    shape.gaussian_bt = card.get<double>("gaussian_bt");
+    return shape;
+}
+
+generator_weights weights_from(const npz_file& file)
+{
+    const auto characters = file.read<char32_t>("card", "<U"); // JSON escapes all but ASCII
+    std::istringstream text(std::string(characters.begin(), characters.end()));
+    ptree card;
+    read_json(text, card);
+    const int version = card.get<int>("version");
+    require(version >= VERSION, "it has version 1. Convert it in Python, with "
+                                "GeneratorWeights.load(path).save(path)");
+    require(version == VERSION, "it has version " + std::to_string(version) +
+                                    "; this release reads up to " + std::to_string(VERSION));
+
+    generator_weights weights;
+    weights.context = card.get<int>("context");
+    weights.rolloffs = numbers(card.get_child("rolloffs"));
+    for (const auto& [_, network] : card.get_child("networks")) {
+        weights.shapes.push_back(shape_from(network));
+        const auto limits = numbers(network.get_child("limits"), 4);
+        std::copy(limits.begin(), limits.end(), weights.networks.emplace_back().limits.begin());
+    }
+    const size_t count = weights.networks.size();
+    const char* const misfit = "its arrays do not fit together";
+    require(count && weights.context > 0 && weights.context <= generator_weights::MOST_CONTEXT,
+            misfit);
+    // Gives each network its row of an array, and returns the rows' length.
+    const auto share_out = [&](const std::string& name, auto row_of) {
+        const auto values = file.read<float>(name, "<f4");
+        const size_t length = values.size() / count;
+        require(length && length * count == values.size(), misfit);
+        for (const float value : values)
+            require(std::isfinite(value), "it holds a number that is not finite");
+        for (size_t index = 0; index < count; index++)
+            row_of(weights.networks[index])
+                .assign(values.begin() + index * length, values.begin() + (index + 1) * length);
+        return length;
+    };
+    size_t width = 2 * (4 * weights.context + 1);
+    for (int layer = 0; layer < card.get<int>("layers"); layer++) {
+        const size_t inputs = width;
+        width = share_out("bias" + std::to_string(layer),
+                          [](auto& own) -> auto& { return own.biases.emplace_back(); });
+        require(width % 4 == 0, "its layers' widths are not multiples of 4");
+        require(share_out("matrix" + std::to_string(layer),
+                          [](auto& own) -> auto& { return own.matrices.emplace_back(); }) ==
+                    inputs * width,
+                misfit);
+    }
+    require(width == 4, misfit);
+    require(share_out("rolloff_slope", [](auto& own) -> auto& { return own.rolloff_slope; }) ==
+                    weights.networks[0].biases[0].size() &&
+                share_out("amplitudes", [](auto& own) -> auto& { return own.amplitudes; }) ==
+                    weights.rolloffs.size(),
+            misfit);
+    return weights;
+}
+
+generator_weights::sptr parse_named(std::string_view contents, const std::string& name)
+{
+    try {
+        return std::make_shared<generator_weights>(weights_from(npz_file(contents)));
+    } catch (const std::exception& error) {
+        throw std::invalid_argument(
+            "expected " + name +
+            " to be a generator from `advdefense train generator`: " + error.what());
+    }
+}
+} // namespace
+
+generator_weights::sptr generator_weights::parse(std::string_view contents)
+{
+    return parse_named(contents, "the data");
+}
+
+generator_weights::sptr generator_weights::load(const std::string& path)
+{
+    std::ifstream file(path, std::ios::binary);
+    if (!file)
+        throw std::invalid_argument("cannot read " + path + ": " + std::strerror(errno));
+    std::ostringstream contents;
+    contents << file.rdbuf();
+    return parse_named(contents.str(), path);
+}
+
+} // namespace gr::advdefense

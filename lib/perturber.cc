@@ -1,0 +1,189 @@
+#include <gnuradio/advdefense/perturber.h>
+
+#include <gnuradio/advdefense/generator.h>
+
+#include <utility>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+// Symbols by which a modulator's filter may delay its tags. generic_mod's does by 44 at 8 a symbol.
+constexpr int MOST_TAG_DELAY = 128;
+
+bool is_budget(const std::string& key)
+{
+    return key == "strength" || key == "spr_db" || key == "epsilon";
+}
+
+budget budget_from(const std::string& key, const pmt::pmt_t& value)
+{
+    if (pmt::is_real(value) || pmt::is_integer(value) || !is_budget(key))
+        return {key, is_budget(key) ? pmt::to_double(value) : 0};
+    throw std::invalid_argument(key + " must be a number, got " + pmt::write_string(value));
+}
+} // namespace
+
+perturber::sptr perturber::make(const std::string& modulation, int sps, double rolloff,
+                                const std::string& model, const budget& size,
+                                const std::string& length_tag)
+{
+    const auto weights =
+        model.empty() ? generator_weights::shipped() : generator_weights::load(model);
+    return gnuradio::make_block_sptr<perturber>(std::make_shared<generator>(weights, sps, rolloff),
+                                                sps, modulation, size, length_tag);
+}
+
+perturber::perturber(std::shared_ptr<defense> method, int sps, const std::string& modulation,
+                     const budget& size, const std::string& length_tag)
+    : stream_block("perturber", sizeof(sample), sizeof(sample), method->work_size()),
+      d_method(std::move(method)), d_sps(sps), d_length_key(pmt::mp(length_tag)),
+      d_settings{d_method->check(modulation, size), size},
+      d_stream(d_method, d_settings.modulation, size)
+{
+    set_min_output_buffer(0, 1 << 15);
+    message_port_register_in(pmt::mp("command"));
+    set_msg_handler(pmt::mp("command"),
+                    [this](const pmt::pmt_t& message) { guarded([&] { obey(message); }); });
+}
+
+perturber::settings perturber::current() const
+{
+    std::lock_guard lock(d_mutex);
+    return d_settings;
+}
+
+// The check may call into Python, so it runs outside the lock.
+void perturber::change(const std::optional<std::string>& modulation,
+                       const std::optional<budget>& size)
+{
+    const settings before = current();
+    const std::string name =
+        d_method->check(modulation.value_or(before.modulation), size.value_or(before.size));
+    std::lock_guard lock(d_mutex);
+    if (modulation)
+        d_settings.modulation = name;
+    if (size)
+        d_settings.size = *size;
+}
+
+void perturber::set_modulation(const std::string& modulation) { change(modulation, std::nullopt); }
+void perturber::set_budget(const budget& size) { change(std::nullopt, size); }
+std::string perturber::modulation() const { return current().modulation; }
+
+void perturber::obey(const pmt::pmt_t& message)
+{
+    const bool is_one = pmt::is_pair(message) && pmt::is_symbol(pmt::car(message));
+    std::optional<std::string> modulation;
+    std::optional<budget> size;
+    for (auto rest = is_one ? pmt::list1(message) : message; !pmt::is_null(rest);
+         rest = pmt::cdr(rest)) {
+        if (!pmt::is_pair(rest) || !pmt::is_pair(pmt::car(rest)))
+            throw std::invalid_argument("expected a dictionary or a (key . value) pair, got " +
+                                        pmt::write_string(message));
+        const std::string key = pmt::write_string(pmt::caar(rest));
+        if (key == "modulation")
+            modulation = pmt::write_string(pmt::cdar(rest));
+        else if (size && is_budget(key))
+            throw std::invalid_argument("give the budget one way, not as " + key + " and " +
+                                        size->unit);
+        else
+            size = budget_from(key, pmt::cdar(rest));
+    }
+    change(modulation, size);
+}
+
+void perturber::apply_settings()
+{
+    const settings now = current();
+    d_stream.change(now.modulation, now.size, d_defended);
+}
+
+void perturber::restart()
+{
+    d_stream.clear();
+    d_defended.clear();
+    d_started = d_taken = emitted();
+    d_tagged_end.reset(), d_tag_delay.reset();
+    d_method->prepare_thread();
+}
+
+// A modulator that declares its filter's delay moves every tag, but not the end of its output.
+void perturber::note_length(const pmt::pmt_t& value)
+{
+    if (!d_tag_delay)
+        d_tag_delay =
+            d_taken - d_started <= uint64_t(MOST_TAG_DELAY * d_sps) ? d_taken - d_started : 0;
+    if (d_lengths_count_samples && (pmt::is_integer(value) || pmt::is_uint64(value)))
+        d_tagged_end =
+            d_taken + std::max<int64_t>(1, pmt::is_integer(value) ? pmt::to_long(value)
+                                                                  : pmt::to_uint64(value));
+}
+
+// Ending a burst inside a signal would splatter, so a length is believed only where another burst
+// or silence follows it, or nothing yet. Ahead of a stock modulator it counts bytes, and never is.
+void perturber::take(const void* items, int count, const std::vector<tag_t>& tags)
+{
+    const auto* samples = static_cast<const sample*>(items);
+    const uint64_t origin = d_taken;
+    const auto advance = [&](uint64_t index) {
+        if (origin + index > d_taken) {
+            d_stream.push(samples + (d_taken - origin), origin + index - d_taken, d_defended);
+            d_taken = origin + index;
+        }
+    };
+    const auto pass_tagged_end = [&](uint64_t index, bool starts_burst) {
+        if (!d_tagged_end || *d_tagged_end > origin + index - !starts_burst)
+            return;
+        const uint64_t end = *std::exchange(d_tagged_end, std::nullopt) - origin;
+        if (end == index && !*d_tag_delay) {
+            advance(end);
+            d_stream.flush(d_defended);
+        } else if (end < index && samples[end] != sample()) {
+            d_lengths_count_samples = false;
+        }
+    };
+
+    apply_settings();
+    for (const tag_t& tag : tags) {
+        tag_output(origin + tag.offset, tag.key, tag.value, tag.srcid);
+        const std::string key = pmt::write_string(tag.key);
+        if (tag.key == d_length_key) {
+            pass_tagged_end(tag.offset, true);
+            advance(tag.offset);
+            note_length(tag.value);
+        } else if (key == "tx_sob" || key == "tx_eob") {
+            advance(tag.offset + (key == "tx_eob"));
+            d_stream.flush(d_defended);
+        } else if (key == "modulation" || is_budget(key)) {
+            advance(tag.offset);
+            if (key != "modulation")
+                set_budget(budget_from(key, tag.value));
+            else if (pmt::write_string(tag.value) != modulation())
+                set_modulation(pmt::write_string(tag.value));
+            apply_settings();
+        }
+    }
+    pass_tagged_end(count, false);
+    advance(count);
+    // A resampler may keep back up to a symbol of the last burst.
+    if (d_tagged_end && d_taken + *d_tag_delay + (*d_tag_delay ? d_sps : 0) >= *d_tagged_end &&
+        (!*d_tag_delay || d_taken + *d_tag_delay <= *d_tagged_end))
+        d_stream.flush(d_defended);
+    release();
+}
+
+void perturber::finish()
+{
+    d_stream.flush(d_defended);
+    release();
+}
+
+void perturber::release()
+{
+    emit(d_defended.data(), d_defended.size());
+    d_defended.clear();
+}
+
+} // namespace gr::advdefense

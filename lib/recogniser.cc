@@ -1,0 +1,355 @@
+#include <gnuradio/advdefense/recogniser.h>
+
+#include "signal_fit.h"
+#include "stretch_judge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+#include <stdexcept>
+
+namespace gr::advdefense
+{
+
+namespace
+{
+constexpr int REACH = 24; // symbols over which a signal's start is looked for at a time
+constexpr int LOOKAHEAD = REACH + WINDOW + 12; // symbols, with half a filter and the timing's play
+// Where a sparse signal meets a dense one, this many of its symbols count as the dense one's. A
+// QPSK symbol that passes for BPSK would be pushed out of its decision region.
+constexpr int TRIM = 12;
+constexpr int SPOILT = 2;              // symbols at an abrupt edge of a burst
+constexpr int TIMINGS = 16;            // tried in a symbol
+constexpr double ROLLOFF_SLACK = 0.03; // the estimate's error
+} // namespace
+
+signal_shape::family signal_shape::family_named(const std::string& name)
+{
+    if (name != "linear" && name != "offset" && name != "fsk")
+        throw std::invalid_argument("unknown kind of signal '" + name + "'");
+    return name == "linear" ? LINEAR : name == "offset" ? OFFSET : FSK;
+}
+
+class recogniser::search
+{
+public:
+    search(std::vector<signal_shape> given, int sps, double lowest_rolloff, double highest_rolloff)
+        : signal(sps), d_shapes(std::move(given)), d_sps(sps), d_lowest_rolloff(lowest_rolloff),
+          d_highest_rolloff(highest_rolloff), d_rolloff((lowest_rolloff + highest_rolloff) / 2)
+    {
+        for (size_t index = 0; index < d_shapes.size(); index++) {
+            d_fits.emplace_back(d_shapes[index]);
+            (is_fsk(index) ? d_fsk : d_sparsest_first).push_back(index);
+        }
+        std::stable_sort(d_sparsest_first.begin(), d_sparsest_first.end(),
+                         [&](int a, int b) { return size_of(a) < size_of(b); });
+    }
+
+    void start_burst(int expected)
+    {
+        if (!d_judge || expected != d_expected) {
+            const std::string name = expected < 0 ? "recognised" : d_shapes.at(expected).name;
+            d_judge.emplace(signal, "the signal is not " + name + " at " + std::to_string(d_sps) +
+                                        " samples per symbol, and would go out unhidden: ");
+            d_shape = std::max(expected, 0);
+        }
+        d_expected = expected;
+        d_judge->start_burst();
+        signal.clear();
+        d_runs.clear();
+        d_lock = {};
+        d_is_locked = false;
+    }
+
+    std::optional<run> next()
+    {
+        while (d_runs.empty()) {
+            if (!signal.has_ended() && d_lock.time + LOOKAHEAD * d_sps >= signal.received())
+                return std::nullopt;
+            if (d_lock.time - d_sps >= signal.received()) {
+                d_judge->end_burst();
+                return std::nullopt;
+            }
+            const int left = d_is_locked ? (is_fsk(d_shape) ? follow_fsk() : follow()) : 0;
+            if (d_runs.empty())
+                find_next_signal(left);
+        }
+        const run first = d_runs.front();
+        d_runs.pop_front();
+        return first;
+    }
+
+    burst_samples signal;
+
+private:
+    struct found {
+        int shape;
+        signal_lock lock;
+    };
+
+    bool is_fsk(int shape) const { return d_shapes[shape].kind == signal_shape::FSK; }
+    int size_of(int shape) const { return d_shapes[shape].points.size(); }
+
+    // Those of a window that lie inside the burst.
+    int symbols_from(double time) const
+    {
+        return std::clamp<double>((signal.received() - time) / d_sps - SPOILT, 0, WINDOW);
+    }
+
+    void add_run(int shape, int count, bool is_doubtful = false)
+    {
+        if (count > 0)
+            d_runs.push_back({shape, d_rolloff, d_lock.time, count, d_lock.level, is_doubtful});
+        if (is_fsk(d_shape))
+            d_lock.time += count * d_sps;
+        else
+            d_fits[d_shape].advance(d_lock, d_sps, count);
+    }
+
+    void add_known_run(int count, const uint8_t* decisions)
+    {
+        add_run(d_shape, count);
+        d_judge->explained(d_shapes[d_shape], decisions, count, d_lock.time, d_lock.level);
+    }
+
+    // These two add a run, or else return how many symbols the signal has left.
+    int follow_fsk()
+    {
+        const int flat = fsk_fit::flat_symbols(signal, d_lock.time, LONGEST_RUN);
+        if (flat < SHORTEST)
+            return flat;
+        if (fsk_fit::refine(signal, d_shapes[d_shape], d_lock, flat, false) < fsk_fit::TOLERANCE)
+            add_known_run(flat, nullptr);
+        return 0;
+    }
+
+    int follow()
+    {
+        constellation_fit& fit = d_fits[d_shape];
+        const int count = LONGEST_RUN + TRIM;
+        const double time = d_lock.time;
+        fit.read(signal, d_rolloff, time, WINDOW, d_heard);
+        const int fitting = fit.follow(d_lock, d_sps, count, d_heard);
+        if (fitting <= TRIM)
+            return fitting;
+        if (auto sparser =
+                fitting < EVIDENCE ? std::nullopt : find_sparser(d_shape, time, fitting)) {
+            add_run(d_shape, TRIM);
+            d_shape = sparser->shape, d_lock = sparser->lock;
+            d_fits[d_shape].advance(d_lock, d_sps, TRIM);
+            return 0;
+        }
+        add_known_run(fitting - TRIM, fit.decisions());
+        return 0;
+    }
+
+    // A sparser alphabet may lie within `dense`, as BPSK does within QAM64. d_heard is from `time`.
+    std::optional<found> find_sparser(int dense, double time, int count)
+    {
+        for (const int shape : d_sparsest_first)
+            if (size_of(shape) < size_of(dense) && d_shapes[shape].kind == d_shapes[dense].kind)
+                if (auto lock =
+                        d_fits[shape].acquire(signal, d_rolloff, time, count, d_heard, true))
+                    return found{shape, *lock};
+        return std::nullopt;
+    }
+
+    // A dense alphabet has a point even for the symbols that a burst's start has spoilt.
+    found sparsest(found first, int count)
+    {
+        const double later = first.lock.time + SPOILT * d_sps;
+        d_fits[first.shape].read(signal, d_rolloff, later, WINDOW - SPOILT, d_heard);
+        return count - SPOILT < SHORTEST
+                   ? first
+                   : find_sparser(first.shape, later, count - SPOILT).value_or(first);
+    }
+
+    void find_next_signal(int left)
+    {
+        const double from = d_lock.time + left * d_sps;
+        const double end = std::min<double>(d_lock.time + REACH * d_sps, signal.received() + d_sps);
+        const int stride = stretch_judge::STRIDE * d_sps;
+        if (left)
+            d_judge->explained(d_shapes[d_shape], nullptr, left, from, d_lock.level);
+
+        // Trying every timing is slow, and seldom needed once a signal has properly begun.
+        std::optional<found> next;
+        double time = from;
+        for (const bool is_thorough : {false, true})
+            if (!next)
+                for (time = from; time < end; time += stride)
+                    if (!d_judge->is_idle(time, 2) && (next = acquire(time, is_thorough)))
+                        break;
+        double doubt = 0;
+        for (double gap = from; gap < time; gap += stride)
+            doubt += d_judge->unexplained(gap);
+
+        const bool meets_denser = next && time <= from + stride && !is_fsk(d_shape) &&
+                                  size_of(next->shape) > size_of(d_shape) &&
+                                  d_shapes[next->shape].kind == d_shapes[d_shape].kind;
+        add_run(meets_denser ? next->shape : d_shape, left);
+        d_is_locked = bool(next);
+        if (next) {
+            d_shape = next->shape, d_lock = next->lock;
+            if (const int gap = std::lround((d_lock.time - from) / d_sps); gap > 0)
+                d_runs.push_back(
+                    {d_shape, d_rolloff, d_lock.time - gap * d_sps, gap, d_lock.level, false});
+            // Following goes on only where enough symbols are left, so take the first ones here.
+            add_known_run(SHORTEST - TRIM, nullptr);
+            return;
+        }
+        const int count = std::max<int>(1, std::lround((time - from) / d_sps));
+        const int inside = std::clamp<int64_t>((signal.received() - from) / d_sps, 1, count);
+        d_lock.level = std::sqrt(std::max(signal.power(from, inside), 1e-70));
+        d_lock.time = is_fsk(d_shape)
+                          ? fsk_fit::timing(signal, from, std::max(3, symbols_from(from)))
+                          : timing(d_shape, from);
+        add_run(d_shape, count, doubt > REACH / 2);
+    }
+
+    // After Oerder and Meyr: the squared filter output peaks at the symbols' centres. The smooth
+    // window keeps the data's own noise out of that line.
+    double timing(int shape, double time)
+    {
+        const int count = std::max(symbols_from(time), 4);
+        std::complex<double> line;
+        for (int quarter = 0; quarter < 2; quarter++) {
+            signal.read(d_shapes[shape], d_rolloff, time + quarter * 0.25 * d_sps, 2 * count,
+                        d_heard.data());
+            double sum = 0;
+            for (int n = 0; n < 2 * count; n++) {
+                const double place = (n + 0.5 * quarter + 0.25) / (2 * count);
+                sum += (n % 2 ? -1 : 1) * std::pow(place * (1 - place), 2) *
+                       std::norm(std::complex<double>(d_heard[n]));
+            }
+            line += quarter ? std::complex<double>(0, sum) : sum;
+        }
+        const double late = std::arg(line) / (2 * M_PI) * d_sps;
+        return std::isfinite(late) ? time + late : time;
+    }
+
+    std::optional<found> acquire(double time, bool is_thorough)
+    {
+        if (symbols_from(time) < SHORTEST)
+            return std::nullopt;
+        if (auto fsk = is_thorough ? std::nullopt : acquire_fsk(time))
+            return fsk;
+        // FSK can pass for points on a ring.
+        if (d_sparsest_first.empty() || fsk_fit::is_constant(signal, time + SPOILT * d_sps))
+            return std::nullopt;
+        const double centre = timing(d_sparsest_first[0], time);
+        for (int tried = 0; tried < TIMINGS; tried++) {
+            const double shift = (tried + 1) / 2 * (tried % 2 ? -1.0 : 1.0) / TIMINGS;
+            const double start = centre + shift * d_sps;
+            int count = 0;
+            for (const int shape : d_sparsest_first) {
+                // An offset modulation has no line at the symbol rate.
+                const bool is_likely =
+                    d_shapes[shape].kind == signal_shape::OFFSET ? shape == d_shape : tried < 3;
+                if (is_likely == is_thorough)
+                    continue;
+                if (!count && !(count = read_strong_symbols(shape, start)))
+                    return std::nullopt;
+                if (auto lock =
+                        d_fits[shape].acquire(signal, d_rolloff, start, count, d_heard, false))
+                    return with_rolloff(sparsest({shape, *lock}, count), count - SPOILT);
+            }
+        }
+        return std::nullopt;
+    }
+
+    // Fills d_heard. Returns the symbols before the signal fades, or 0 if they cannot be a signal.
+    int read_strong_symbols(int shape, double time)
+    {
+        int count = symbols_from(time);
+        d_fits[shape].read(signal, d_rolloff, time, WINDOW, d_heard);
+        const float peak = kernels::peak(d_heard.data(), 2 * SHORTEST);
+        while (count && std::abs(d_heard[2 * count - 1]) < 0.08 * peak) // QAM64 gives over 0.11
+            count--;
+        if (count < SHORTEST)
+            return 0;
+        // The receive filter keeps at least 0.87 of its own signal's power.
+        const double kept = kernels::energy(&d_heard[1], 2 * SHORTEST) / (2 * SHORTEST);
+        return kept > 0.7 * signal.power(time - d_sps / 4.0, SHORTEST) ? count : 0;
+    }
+
+    std::optional<found> acquire_fsk(double time)
+    {
+        const int count = fsk_fit::flat_symbols(signal, time, symbols_from(time)) - 1;
+        if (d_fsk.empty() || count < SHORTEST - 1 || !fsk_fit::is_constant(signal, time))
+            return std::nullopt;
+        const double centre = fsk_fit::timing(signal, time, count);
+        std::optional<found> best;
+        double least = fsk_fit::TOLERANCE;
+        for (const int shape : d_fsk) {
+            signal_lock lock{centre};
+            // Of two that fit alike, the declared one wins, and then the one made for that index.
+            const signal_shape& own = d_shapes[shape];
+            const double error = fsk_fit::refine(signal, own, lock, count, true) +
+                                 0.01 * (own.highest_index - own.lowest_index) -
+                                 0.02 * (shape == d_expected);
+            if (error < least)
+                least = error, best = found{shape, lock};
+        }
+        return best;
+    }
+
+    found with_rolloff(found result, int count)
+    {
+        if (d_lowest_rolloff == d_highest_rolloff)
+            return result;
+        constellation_fit& fit = d_fits[result.shape];
+        fit.read(signal, d_rolloff, result.lock.time, WINDOW, d_heard);
+        signal_lock lock = result.lock;
+        if (count = fit.follow(lock, d_sps, count, d_heard); count < EVIDENCE)
+            return result;
+        const double rolloff = fit.estimate_rolloff(signal, result.lock, count);
+        if (rolloff < d_lowest_rolloff - ROLLOFF_SLACK ||
+            rolloff > d_highest_rolloff + ROLLOFF_SLACK)
+            d_judge->refuse("its roll-off is near " + std::to_string(rolloff).substr(0, 4) +
+                            ", which this defence does not cover");
+        d_rolloff = std::clamp(rolloff, d_lowest_rolloff, d_highest_rolloff);
+        return result;
+    }
+
+    const std::vector<signal_shape> d_shapes;
+    const int d_sps;
+    const double d_lowest_rolloff, d_highest_rolloff;
+    std::deque<constellation_fit> d_fits;
+    std::vector<int> d_sparsest_first, d_fsk;
+    std::optional<stretch_judge> d_judge;
+
+    int d_expected = -1, d_shape = 0; // d_shape is the newest that was found, or else declared
+    double d_rolloff;
+    signal_lock d_lock;
+    bool d_is_locked = false;
+    std::deque<run> d_runs;
+    constellation_fit::halves d_heard;
+};
+
+recogniser::recogniser(std::vector<signal_shape> shapes, int sps, double lowest_rolloff,
+                       double highest_rolloff)
+{
+    if (sps < 2 || sps > 64)
+        throw std::invalid_argument("samples per symbol must be a whole number from 2 to 64, got " +
+                                    std::to_string(sps));
+    if (shapes.empty())
+        throw std::invalid_argument("there is no signal to recognise");
+    for (const signal_shape& shape : shapes)
+        if (shape.points.size() < 2 || shape.points.size() > 256)
+            throw std::invalid_argument(shape.name + " must have from 2 to 256 points");
+    d_search = std::make_unique<search>(std::move(shapes), sps, lowest_rolloff, highest_rolloff);
+    start_burst(-1);
+}
+
+recogniser::~recogniser() = default;
+
+void recogniser::start_burst(int expected) { d_search->start_burst(expected); }
+void recogniser::push(const sample* samples, size_t count) { signal().push(samples, count); }
+void recogniser::forget_before(int64_t time) { signal().forget_before(time); }
+void recogniser::end_burst() { signal().end(); }
+std::optional<recogniser::run> recogniser::next() { return d_search->next(); }
+burst_samples& recogniser::signal() { return d_search->signal; }
+
+} // namespace gr::advdefense

@@ -1,0 +1,176 @@
+#include "conversions.h"
+
+#include <gnuradio/advdefense/generator.h>
+#include <gnuradio/advdefense/perturber.h>
+
+using namespace gr::advdefense;
+
+namespace
+{
+
+// Calls the methods of defenses/interface.py's `Bridge`, from any thread.
+class python_defense : public defense
+{
+public:
+    explicit python_defense(py::object bridge)
+        : d_work_size(bridge.attr("work_size").cast<int>()), d_bridge(share(std::move(bridge)))
+    {
+    }
+
+    std::string check(const std::string& modulation, const budget& size) const override
+    {
+        py::gil_scoped_acquire gil;
+        return method("check")(modulation, size.unit, size.value).cast<std::string>();
+    }
+    void open(const std::string& modulation, const budget& size) override
+    {
+        py::gil_scoped_acquire gil;
+        method("open")(modulation, size.unit, size.value);
+    }
+    void push(const sample* samples, size_t count, std::vector<sample>& output) override
+    {
+        py::gil_scoped_acquire gil;
+        append(method("push")(array<sample>(count, samples)), output);
+    }
+    void finish(std::vector<sample>& output) override
+    {
+        py::gil_scoped_acquire gil;
+        append(method("finish")(), output);
+    }
+    void prepare_thread() override
+    {
+        py::gil_scoped_acquire gil;
+        method("prepare_thread")();
+    }
+    int work_size() const override { return d_work_size; }
+
+private:
+    py::object method(const char* name) const { return py::handle(d_bridge.get()).attr(name); }
+    static void append(const array<sample>& samples, std::vector<sample>& output)
+    {
+        output.insert(output.end(), samples.data(), samples.data() + samples.size());
+    }
+
+    const int d_work_size;
+    const std::shared_ptr<PyObject> d_bridge;
+};
+
+// Python knows more spellings of a modulation's name.
+class spelling_generator : public generator
+{
+public:
+    using speller = std::function<std::string(const std::string&)>;
+    spelling_generator(std::shared_ptr<generator_weights> weights, int sps, double rolloff,
+                       speller spell)
+        : generator(std::move(weights), sps, rolloff), d_spell(std::move(spell))
+    {
+    }
+    std::string check(const std::string& modulation, const budget& size) const override
+    {
+        return generator::check(d_spell(modulation), size);
+    }
+
+private:
+    const speller d_spell;
+};
+
+// The samples that `action` adds to a vector, which it does without the GIL.
+template <class Action> array<sample> collect(Action action)
+{
+    std::vector<sample> output;
+    {
+        py::gil_scoped_release release;
+        action(output);
+    }
+    return to_array(output);
+}
+
+std::vector<recogniser::run> runs_of(recogniser& judge)
+{
+    std::vector<recogniser::run> runs;
+    while (const auto run = judge.next())
+        runs.push_back(*run);
+    return runs;
+}
+
+} // namespace
+
+PYBIND11_MODULE(native_perturber, module)
+{
+    py::module_::import("gnuradio.advdefense.bindings.native_blocks");
+
+    py::class_<budget>(module, "budget").def(py::init<std::string, double>());
+    py::class_<generator_weights, std::shared_ptr<generator_weights>>(module, "generator_weights")
+        .def(py::init([](const py::bytes& contents) {
+            return std::const_pointer_cast<generator_weights>(
+                generator_weights::parse(std::string(contents)));
+        }));
+
+    py::class_<defense, std::shared_ptr<defense>> any_defense(module, "defense");
+    py::class_<python_defense, defense, std::shared_ptr<python_defense>>(module, "python_defense")
+        .def(py::init<py::object>());
+    py::class_<spelling_generator, defense, std::shared_ptr<spelling_generator>>(module,
+                                                                                 "generator")
+        .def(py::init<std::shared_ptr<generator_weights>, int, double,
+                      spelling_generator::speller>());
+
+    py::class_<defended_stream>(module, "defended_stream")
+        .def(py::init<std::shared_ptr<defense>, std::string, budget>())
+        .def(
+            "push",
+            [](defended_stream& stream, const array<sample>& samples) {
+                return collect(
+                    [&](auto& output) { stream.push(samples.data(), samples.size(), output); });
+            },
+            "Take samples, and return those that are ready.")
+        .def(
+            "flush",
+            [](defended_stream& stream) {
+                return collect([&](auto& output) { stream.flush(output); });
+            },
+            "End the burst, and return all that was held.");
+
+    py::class_<perturber, stream_block, perturber::sptr>(module, "perturber")
+        .def(py::init(&gnuradio::make_block_sptr<perturber, std::shared_ptr<defense>&, int&,
+                                                 std::string&, budget&, std::string&>))
+        .def("set_modulation", &perturber::set_modulation, "modulation"_a)
+        .def("set_budget", &perturber::set_budget)
+        .def("modulation", &perturber::modulation);
+
+    py::class_<signal_shape>(module, "signal_shape")
+        .def(
+            py::init([](std::string name, std::string kind, std::vector<sample> points, double turn,
+                        double index, std::pair<double, double> indices, double gaussian_bt) {
+                return signal_shape{name,           signal_shape::family_named(kind),
+                                    points,         turn,
+                                    index,          indices.first,
+                                    indices.second, gaussian_bt};
+            }));
+    py::class_<recogniser::run>(module, "run")
+        .def_readonly("shape", &recogniser::run::shape)
+        .def_readonly("rolloff", &recogniser::run::rolloff)
+        .def_readonly("time", &recogniser::run::time)
+        .def_readonly("count", &recogniser::run::count)
+        .def_readonly("level", &recogniser::run::level)
+        .def_readonly("is_doubtful", &recogniser::run::is_doubtful);
+    py::class_<recogniser>(module, "recogniser")
+        .def(py::init<std::vector<signal_shape>, int, double, double>())
+        .def("start_burst", &recogniser::start_burst)
+        .def(
+            "push",
+            [](recogniser& judge, const array<sample>& samples) {
+                judge.push(samples.data(), samples.size());
+                const auto runs = runs_of(judge);
+                if (!runs.empty())
+                    judge.forget_before(runs.back().time);
+                return runs;
+            },
+            "Take finite samples, and return the runs that are now known.")
+        .def(
+            "finish",
+            [](recogniser& judge) {
+                judge.end_burst();
+                return runs_of(judge);
+            },
+            "End the burst, and return its last runs.");
+}

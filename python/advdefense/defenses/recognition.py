@@ -1,0 +1,31 @@
+"""The C++ recogniser for Python's defences: which modulation each symbol of a clean stream has."""
+
+import math
+from collections.abc import Iterable
+
+from ..bindings import native_perturber
+from ..phy.modulations import Modulation
+
+
+def recogniser_for(
+    modulations: Iterable[Modulation], sps: int, lowest_rolloff: float, highest_rolloff: float
+) -> native_perturber.recogniser:
+    """One that knows these modulations. It estimates the roll-off if the two given differ.
+
+    Its `push(samples)` and `finish()` return runs of symbols, and raise ValueError for a stretch
+    that is none of `modulations`. A run has `shape`, its modulation's index, and `time`, `count`
+    and `is_doubtful`; see recogniser.h. `start_burst(index)` begins the next burst.
+    """
+    shapes = [
+        native_perturber.signal_shape(
+            modulation.name,
+            "fsk" if modulation.fsk_index else "offset" if modulation.staggered else "linear",
+            modulation.points,
+            2 * math.pi * modulation.turn,
+            modulation.fsk_index,
+            (modulation.fsk_index, modulation.fsk_index),
+            modulation.gaussian_bt,
+        )
+        for modulation in modulations
+    ]
+    return native_perturber.recogniser(shapes, sps, lowest_rolloff, highest_rolloff)
