@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace gr::advdefense
 {
@@ -189,7 +189,7 @@ private:
                                   size_of(next->shape) > size_of(d_shape) &&
                                   d_shapes[next->shape].kind == d_shapes[d_shape].kind;
         add_run(meets_denser ? next->shape : d_shape, left);
-        d_is_locked = bool(next);
+        const bool was_locked = std::exchange(d_is_locked, bool(next));
         if (next) {
             d_shape = next->shape, d_lock = next->lock;
             if (const int gap = std::lround((d_lock.time - from) / d_sps); gap > 0)
@@ -200,11 +200,13 @@ private:
             return;
         }
         const int count = std::max<int>(1, std::lround((time - from) / d_sps));
-        const int inside = std::clamp<int64_t>((signal.received() - from) / d_sps, 1, count);
-        d_lock.level = std::sqrt(std::max(signal.power(from, inside), 1e-70));
-        d_lock.time = is_fsk(d_shape)
-                          ? fsk_fit::timing(signal, from, std::max(3, symbols_from(from)))
-                          : timing(d_shape, from);
+        if (!was_locked) { // or else these are that signal's last symbols, and keep its timing
+            const int inside = std::clamp<int64_t>((signal.received() - from) / d_sps, 1, count);
+            d_lock.level = std::sqrt(std::max(signal.power(from, inside), 1e-70));
+            d_lock.time = is_fsk(d_shape)
+                              ? fsk_fit::timing(signal, from, std::max(3, symbols_from(from)))
+                              : timing(d_shape, from);
+        }
         add_run(d_shape, count, doubt > REACH / 2);
     }
 

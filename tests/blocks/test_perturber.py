@@ -139,7 +139,7 @@ def test_a_wrong_setting_is_refused_and_changes_nothing():
         (block.set_spr_db, 200),
         (block.set_strength, 0),
     ):
-        with pytest.raises(ValueError, match=repr(value)):
+        with pytest.raises(ValueError, match=str(value)):
             setter(value)
     assert block.modulation() == "QPSK"
     with pytest.raises(ValueError, match="one way"):

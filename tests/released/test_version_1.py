@@ -43,7 +43,8 @@ def test_a_generator_makes_the_same_perturbation(tmp_path):
     call("defend", clean, sent, *options)
     perturbation = EXPECTED["defended"] - EXPECTED["signal"]
     difference = np.fromfile(sent, np.complex64) - EXPECTED["defended"]
-    assert np.linalg.norm(difference) < 0.02 * np.linalg.norm(perturbation)
+    # That release's estimates of level and timing took 32 symbols to settle.
+    assert np.linalg.norm(difference[128:]) < 0.02 * np.linalg.norm(perturbation)
 
 
 @pytest.mark.parametrize(

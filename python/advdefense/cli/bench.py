@@ -88,7 +88,7 @@ def _chain_rates(seconds: float, modulations: list[str]) -> dict[str, float]:
     from ..evaluation import speed
     from ..flowgraphs.link import Link
 
-    rates = {}
+    rates: dict[str, float] = {}
     for name in modulations:
         link = Link(name)
         own = [speed.transmitter_rate(seconds, link), speed.receiver_rate(seconds, link)]
