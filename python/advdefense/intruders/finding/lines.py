@@ -58,6 +58,7 @@ def keying_rates(spectrum: Spectrum, width: float, reach: float) -> dict[str, li
         for series in (power_of(core), power_of(np.diff(core)))
         for line in strongest_lines(series - series.mean(), low, high, 2)
     ]
+    # OQPSK's rate is over 0.7 of its width. GMSK is much like it, at 0.65 or less.
     # A drifting carrier smears the square's lines, but less so in a short part.
     square = core * core
     pairs = _pair_spacing(square, 2.8 * low, 2 * high)
@@ -87,7 +88,7 @@ def _pair_spacing(square: np.ndarray, low: float, high: float) -> list[Line]:
     if len(pair) < 2:
         return []
     spacing = pair[1].frequency - pair[0].frequency
-    is_balanced = abs(pair[0].frequency + pair[1].frequency) < spacing / 3
+    is_balanced = abs(pair[0].frequency + pair[1].frequency) < spacing / 3 and spacing > low
     return [Line(spacing, min(line.strength for line in pair))] * is_balanced
 
 

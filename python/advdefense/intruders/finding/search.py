@@ -151,9 +151,7 @@ class Search:
             tally.add(self._signal(evidence), evidence)
         card, main = self.model.card, tally.strongest()
         rate = self.hints.rate or (main and (main.symbol_rate or 0) / self.hints.scale)
-        return tally.result(
-            round(idle * self._step * (rate or 1 / card.sps) * card.sps / card.window)
-        )
+        return tally.result(idle * self._step, card.window / card.sps / (rate or 1 / card.sps))
 
     def _decimated(self, samples: np.ndarray) -> np.ndarray:
         """Means of `_step` samples, whose nulls lie on all that would alias onto the signal."""

@@ -1,5 +1,6 @@
 """Sums up the signals of a stream of any length in bounded memory."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -29,7 +30,7 @@ class Tally:
         self._heard: dict[tuple[str, str], float] = defaultdict(float)  # by label and listener
         self._pooled: dict[str, tuple[np.ndarray, int]] = {}  # log probabilities, and windows
         self._kept: list[tuple[float, Signal]] = []
-        self._count = 0
+        self._count = self._unwindowed = 0  # the samples of signals that the model did not hear
 
     def copy(self) -> "Tally":
         twin = Tally(self._card)
@@ -49,9 +50,8 @@ class Tally:
             windows += evidence.votes.total()
             self._pooled[signal.label] = total + evidence.log_probabilities, windows
         if signal.label == UNKNOWN:
-            symbols = (evidence.stop - evidence.start) * evidence.width  # or as good as
-            length = max(1, round(symbols * self._card.sps / self._card.window))
-            self._counts[UNKNOWN] += evidence.votes.total() or length
+            self._counts[UNKNOWN] += evidence.votes.total()
+            self._unwindowed += 0 if evidence.votes else signal.samples
         else:
             for index, votes in evidence.votes.items():
                 self._counts[self._classes[index]] += votes
@@ -65,7 +65,9 @@ class Tally:
     def strongest(self) -> Signal | None:
         return self._kept[0][1] if self._kept else None
 
-    def result(self, idle_windows: int) -> Classification:
+    def result(self, idle: int, window: float) -> Classification:
+        """`idle` samples held no signal, and one of the model's windows lasts `window` samples."""
+        unknown = self._counts[UNKNOWN] + math.ceil(self._unwindowed / window)
         label = max(self._labels, key=self._labels.__getitem__, default=NO_SIGNAL)
         heard = {listener: x for (owner, listener), x in self._heard.items() if owner == label}
         total, windows = self._pooled.get(label, (np.zeros(len(self._classes)), 0))
@@ -76,5 +78,5 @@ class Tally:
             self._classes,
             [signal for _, signal in self._kept],
             self._count,
-            self._counts | {NO_SIGNAL: idle_windows},
+            self._counts | {UNKNOWN: unknown, NO_SIGNAL: round(idle / window)},
         )

@@ -23,6 +23,7 @@ def listener_label(evidence: Evidence) -> str:
     """The alphabet that fits decisively better than every other, if one does."""
     first, second, *_ = [*sorted(evidence.fits.values(), reverse=True), 0.0, 0.0]
     is_clear = first - second > _DECISIVE and not evidence.flaw
+    is_clear &= evidence.is_timed or evidence.is_clean
     return evidence.heard if evidence.heard and is_clear else UNKNOWN
 
 
