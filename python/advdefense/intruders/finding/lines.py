@@ -89,7 +89,7 @@ def _pair_spacing(square: np.ndarray, low: float, high: float) -> list[Line]:
         return []
     spacing = pair[1].frequency - pair[0].frequency
     is_balanced = abs(pair[0].frequency + pair[1].frequency) < spacing / 3 and spacing > low
-    return [Line(spacing, min(line.strength for line in pair))] * is_balanced
+    return [Line(spacing, min(line.strength for line in pair))] if is_balanced else []
 
 
 def _scaled(lines: list[Line], rate: float) -> list[Line]:
