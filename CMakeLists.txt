@@ -25,13 +25,13 @@ target_link_libraries(gnuradio-advdefense
 set(shipped_generator "${PROJECT_SOURCE_DIR}/python/advdefense/pretrained/generator.npz")
 set_source_files_properties(lib/shipped_generator.cc PROPERTIES
   OBJECT_DEPENDS "${shipped_generator}" COMPILE_DEFINITIONS "SHIPPED_GENERATOR=\"${shipped_generator}\"")
-# SVE's vectors have no fixed size, which the kernels' arrays of them need. Such CPUs run NEON.
-target_compile_definitions(gnuradio-advdefense PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_features(gnuradio-advdefense PUBLIC cxx_std_17)
 target_compile_options(gnuradio-advdefense PRIVATE -Wall -Wextra -fno-math-errno
-  -fno-semantic-interposition $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
+  "$<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition;-fcx-limited-range>")
 set_target_properties(gnuradio-advdefense PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_executable(test_kernels EXCLUDE_FROM_ALL tests/cpp/test_kernels.cc)
+target_link_libraries(test_kernels PRIVATE gnuradio-advdefense)
 
 include(cmake/Install.cmake)
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "each_target.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "batch_viterbi.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set

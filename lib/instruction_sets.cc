@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "each_target.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "instruction_sets.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <vector>
 
+#include "each_target.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set
@@ -21,17 +23,19 @@ using floats = hn::CappedTag<float, 16>;
 using vector = hn::Vec<floats>;
 constexpr floats d;
 constexpr int WIDTH = hn::MaxLanes(d);
-// Two multiply-add units with a latency of four cycles need eight independent sums. More would
-// not fit the sixteen registers of SSE and AVX2 beside their operands.
+// Two multiply-add units with a latency of four cycles need eight independent sums.
 constexpr int SUMS = 8;
 
 const float* parts(const sample* samples) { return reinterpret_cast<const float*>(samples); }
 float* parts(sample* samples) { return reinterpret_cast<float*>(samples); }
 
-void dense(const float* input, const float* matrix, const float* bias, int inputs, int outputs,
-           bool relu, float* output)
+constexpr int ACROSS = std::min(4, LANES / WIDTH); // vectors of lanes in a tile
+
+// In tiles of DOWN outputs, which must divide `outputs`.
+template <int DOWN>
+void dense_tiles(const float* input, const float* matrix, const float* bias, int inputs,
+                 int outputs, bool relu, float* output)
 {
-    constexpr int ACROSS = std::min(4, LANES / WIDTH), DOWN = SUMS / ACROSS;
     const vector floor = hn::Set(d, relu ? 0 : -std::numeric_limits<float>::infinity());
     for (int lane = 0; lane < LANES; lane += ACROSS * WIDTH) {
         for (int first = 0; first < outputs; first += DOWN) {
@@ -52,6 +56,15 @@ void dense(const float* input, const float* matrix, const float* bias, int input
                                output + (first + o) * LANES + lane + v * WIDTH);
         }
     }
+}
+
+// Where multiply and add are one instruction, twelve sums fit the registers, and save loads.
+void dense(const float* input, const float* matrix, const float* bias, int inputs, int outputs,
+           bool relu, float* output)
+{
+    constexpr int TALL = (HWY_NATIVE_FMA ? 12 : SUMS) / ACROSS;
+    (outputs % TALL ? dense_tiles<SUMS / ACROSS> : dense_tiles<TALL>)(input, matrix, bias, inputs,
+                                                                      outputs, relu, output);
 }
 
 // As many groups of VECTORS vectors as fit from `n` to `end`, which count floats. Returns the rest.
@@ -229,16 +242,16 @@ void correlate(const sample* input, const float* taps, int length, int count, sa
 void decimate(const sample* input, const float* taps, int length, int step, int count,
               sample* output)
 {
-    thread_local std::vector<sample> inputs;
-    thread_local std::vector<float> branch;
+    std::vector<float> branch;
+    const std::unique_ptr<float[]> storage(new float[2 * (count + length)]); // left unfilled
+    auto* const inputs = reinterpret_cast<sample*>(storage.get());
     for (int phase = 0; count && phase < std::min(step, length); phase++) {
         branch.clear();
         for (int k = phase; k < length; k += step)
             branch.push_back(taps[k]);
-        inputs.resize(count + branch.size() - 1);
-        for (size_t n = 0; n < inputs.size(); n++)
+        for (size_t n = 0, end = count + branch.size() - 1; n < end; n++)
             std::memcpy(&inputs[n], input + n * step + phase, sizeof(sample));
-        correlate(inputs.data(), branch.data(), branch.size(), count, output);
+        correlate(inputs, branch.data(), branch.size(), count, output);
     }
 }
 

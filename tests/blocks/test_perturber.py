@@ -194,3 +194,20 @@ def test_pdms_fools_a_users_surrogate_that_has_no_card(field_conditions, tmp_pat
     assert block.defense.name == "pdms"
     assert accuracy(clean) > 0.9 and accuracy(defended) < 0.1
     assert spr_db(clean, defended) > 11.3
+
+
+@pytest.mark.parametrize("lateness", [0, 22])
+def test_length_tags_that_a_filter_has_delayed_still_flush_the_last_burst(lateness):
+    flowgraph, sink = gr.top_block(), blocks.vector_sink_c()
+    marks = [tag(start + lateness, "packet_len", 2000) for start in (0, 2000, 4000)]
+    mux = blocks.stream_mux(gr.sizeof_gr_complex, [6000, 1])
+    flowgraph.connect(blocks.vector_source_c(signal("QPSK", 6000).tolist(), True, 1, marks), mux)
+    flowgraph.connect(pdu.pdu_to_tagged_stream(gr.types.complex_t), (mux, 1))
+    flowgraph.connect(mux, advdefense.perturber("QPSK"), sink)
+    flowgraph.start()
+    try:
+        wait_until(lambda: len(sink.data()) == 6000, 20)
+    finally:
+        flowgraph.stop()
+        flowgraph.wait()
+    assert tags_of(sink) == [(mark.offset, "packet_len", 2000) for mark in marks]

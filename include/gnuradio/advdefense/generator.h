@@ -3,6 +3,7 @@
 #include <gnuradio/advdefense/defense.h>
 #include <gnuradio/advdefense/generator_weights.h>
 #include <gnuradio/advdefense/recogniser.h>
+#include <volk/volk_alloc.hh>
 
 #include <map>
 
@@ -44,7 +45,7 @@ private:
     const double d_rolloff;
     recogniser d_declared, d_automatic, *d_recogniser = &d_declared;
     std::map<std::pair<int, double>, tuning> d_tunings;
-    std::vector<float> d_activations[2];
+    volk::vector<float> d_activations[2]; // aligned, so that no load spans two cache lines
     std::vector<sample> d_halves;
 
     budget d_budget;
