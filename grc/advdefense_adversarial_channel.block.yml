@@ -12,8 +12,8 @@ parameters:
   label: Attack
   dtype: string
   default: fgsm
-  options: [fgsm, pgd, pgd-l2]
-  option_labels: [FGSM, PGD, PGD (L2)]
+  options: [fgsm, pgd, pgd-l2, adaptive]
+  option_labels: [FGSM, PGD, PGD (L2), Adaptive]
 - id: target
   label: Target
   dtype: string
@@ -36,6 +36,12 @@ parameters:
   dtype: file_open
   default: ''
   hide: part
+- id: victim
+  label: Victim
+  dtype: string
+  default: ''
+  options: ['', mixture-gan, mixture-gan-cnn, single-gan-cnn, constellation, adversarial-training, low-pass, undefended]
+  hide: part
 - id: classifier
   label: Classifier
   dtype: file_open
@@ -57,15 +63,16 @@ outputs:
 
 asserts:
 - ${ -60 <= psr_db <= 10 }
-- ${ attack in ('fgsm', 'pgd', 'pgd-l2') }
+- ${ attack in ('fgsm', 'pgd', 'pgd-l2', 'adaptive') }
 - ${ steps >= 1 }
-- ${ not (model and classifier) }
+- ${ not ((model or victim) and classifier) }
 - ${ bool(classifier) or not classes }
 
 templates:
   imports: from gnuradio import advdefense
   make: advdefense.adversarial_channel(${psr_db}, ${attack}, ${target}, ${model},
-    classifier=${classifier}, classes=${classes}, steps=${steps}, enabled=${enabled})
+    classifier=${classifier}, classes=${classes}, victim=${victim}, steps=${steps},
+    enabled=${enabled})
   callbacks:
   - set_psr_db(${psr_db})
   - set_attack(${attack})
@@ -85,12 +92,13 @@ documentation: |
 
   Parameters:
       PSR: the perturbation's power over each window's, -60 to 10 dB.
-      Attack: FGSM takes one signed step. PGD takes several within the same bound on I and Q. PGD (L2) bounds only the power.
+      Attack: FGSM takes one signed step. PGD takes several within the same bound on I and Q. PGD (L2) bounds only the power. Adaptive adds momentum, targets and restarts, and stops as soon as it wins; use it with a Victim or a Classifier.
       Target: the class to steer to. With none, it steers away from the class that it sees.
       Attacking: No passes the stream unchanged.
       PGD Steps: FGSM ignores it.
       Model: a file from "advdefense train mixture-gan", whose substitute is attacked. Empty is the shipped one.
-      Classifier: attack this in place of the substitute: any model that the Intruder Sink takes. It is a program: load it only if you trust it.
+      Victim: attack this method of the Resilient Classifier itself, in place of the substitute.
+      Classifier: attack this in place of the substitute: any model that the Intruder Sink takes, except ONNX. It is a program: load it only if you trust it.
       Classes: A,B,... in output order, for a classifier that has no card.
 
 file_format: 1

@@ -90,6 +90,13 @@ def test_silence_and_a_disabled_attack_change_nothing():
     )
 
 
+def test_a_white_box_attack_fools_the_resilient_classifier():
+    channel = advdefense.adversarial_channel(-10, "adaptive", victim="mixture-gan", steps=8)
+    attacked, _ = through(channel, signal("QPSK", 3 * WINDOW))
+    labels = [message["label"] for message in verdicts(advdefense.resilient_classifier(), attacked)]
+    assert len(labels) == 3 and "QPSK" not in labels
+
+
 def test_a_users_own_classifier_can_be_steered():
     channel = advdefense.adversarial_channel(-10, "pgd", "PAM4", classifier="field")
     attacked, _ = through(channel, signal("BPSK", 4 * WINDOW))

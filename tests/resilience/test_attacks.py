@@ -33,7 +33,7 @@ def test_fgsm_is_the_sign_of_the_cross_entropys_gradient(networks, batch, target
     assert torch.isclose(torch.view_as_real(added), expected).float().mean() > 0.999
 
 
-@pytest.mark.parametrize("method", ATTACKS)
+@pytest.mark.parametrize("method", ["fgsm", "pgd", "pgd-l2"])  # "adaptive" stops once it wins
 def test_on_a_linear_model_each_attack_reaches_the_known_optimum(method):
     added = Attack(method, -12).perturbation(linear, WINDOWS, torch.zeros(6, dtype=torch.long))
     normal = WEIGHTS[:, 1] - WEIGHTS[:, 0]
@@ -42,10 +42,21 @@ def test_on_a_linear_model_each_attack_reaches_the_known_optimum(method):
     assert power_db(added) == pytest.approx(-12, abs=0.01)
 
 
-def test_targeted_pgd_reaches_its_target(networks, batch):
+def test_on_a_linear_model_the_adaptive_attack_wins_just_where_a_win_exists():
+    labels, normal = linear(WINDOWS).argmax(1), WEIGHTS[:, 1] - WEIGHTS[:, 0]
+    distances = linear(WINDOWS).diff(dim=1)[:, 0].abs() / normal.norm()
+    radius = distances.sort().values[2:4].mean()
+    attack = Attack("adaptive", 20 * (radius / 8).log10().item())
+    added = attack.perturbation(linear, WINDOWS, labels)
+    assert ((linear(WINDOWS + added).argmax(1) != labels) == (distances < radius)).all()
+    assert (power_db(added) < attack.psr_db + 1e-3).all()
+
+
+@pytest.mark.parametrize("method", ["pgd", "adaptive"])
+def test_a_targeted_attack_reaches_its_target(networks, batch, method):
     windows, model = batch[0][:16], at_any_level(networks.substitute)
     targets = (batch[1][:16] + 1) % len(CLASSES)
-    added = Attack("pgd", -7).perturbation(model, windows, targets, targeted=True)
+    added = Attack(method, -7).perturbation(model, windows, targets, targeted=True)
     assert (model(windows + added).argmax(1) == targets).float().mean() > 0.9
 
 
@@ -62,8 +73,9 @@ def test_the_adversary_keeps_to_its_ratio_at_any_level_and_length(
     assert ratio > (-10.01 if method == "fgsm" else -25)
 
 
-def test_a_model_with_no_gradient_is_an_error_not_a_passed_test():
-    adversary = Adversary(lambda windows: 0 * linear(windows), ("A", "B"), 64, Attack())
+@pytest.mark.parametrize("attack", [Attack(), Attack("adaptive", starts=1)])
+def test_a_model_with_no_gradient_is_an_error_not_a_passed_test(attack):
+    adversary = Adversary(lambda windows: 0 * linear(windows), ("A", "B"), 64, attack)
     with pytest.raises(RuntimeError, match="gradient is zero"):
         adversary.interfere(WINDOWS[0].numpy())
 

@@ -1,18 +1,21 @@
 """Gradient attacks on a classifier of unit-power windows, sized by their power."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 
 from .criteria import Model, away_from, towards
-from .descent import Descent
+from .descent import Descent, gradient
 from .restarts import best_of
 
-ATTACKS = ("fgsm", "pgd", "pgd-l2")
+ATTACKS = ("fgsm", "pgd", "pgd-l2", "adaptive")
 PSR_RANGE_DB = (-60.0, 10.0)
 DEFAULT_PSR_DB = -7.0  # the weakest whole number that takes the shipped CNN clearly below 50%
 _TRAVEL = 2.5  # radii that PGD's steps add up to: enough to cross the ball
+# Amid the settings that did best against the mixture GAN, on windows outside the study.
+_ADAPTIVE_STRIDE, _ADAPTIVE_MOMENTUM, _ADAPTIVE_LAST_STEP = 0.7, 0.7, 0.05
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,16 @@ class Attack:
 
     Parameters:
         method: "fgsm" and "pgd" bound each I and Q value, and "pgd-l2" bounds only the power.
+            "adaptive" is "pgd-l2" with momentum and shrinking steps, run by `restarts.best_of`.
         psr_db: The perturbation's power over the window's. FGSM meets it; PGD stays within it.
-        steps: How many PGD takes.
-        starts: How many times it tries; each window keeps its best.
+        steps: How many each descent takes. FGSM takes one.
+        starts: How many "adaptive" has.
     """
 
     method: str = "fgsm"
     psr_db: float = DEFAULT_PSR_DB
     steps: int = 20
-    starts: int = 1
+    starts: int = 3
 
     def __post_init__(self) -> None:
         if self.method not in ATTACKS:
@@ -44,16 +48,22 @@ class Attack:
         self, model: Model, windows: torch.Tensor, labels: torch.Tensor, targeted: bool = False
     ) -> torch.Tensor:
         """What moves `windows` away from `labels` or, if `targeted`, towards them."""
-        criterion = towards(labels) if targeted else away_from(labels)
         descent = self._descent(windows.shape[1])
-        return best_of(descent, lambda at: criterion(model(windows + at)), windows, self.starts)
+        if self.method == "adaptive":
+            return best_of(descent, model, windows, labels, targeted, self.starts)
+        criterion = towards(labels) if targeted else away_from(labels)
+        direction = partial(gradient, lambda at: criterion(model(windows + at)))
+        return descent.ascend(direction, torch.zeros_like(windows))
 
     def _descent(self, samples: int) -> Descent:
         amplitude = 10 ** (self.psr_db / 20)
         steps = 1 if self.method == "fgsm" else self.steps
         stride = min(1.0, _TRAVEL / steps)
+        radius = amplitude * math.sqrt(samples)
         if self.method == "pgd-l2":
-            radius = amplitude * math.sqrt(samples)
             return Descent(radius, stride * radius, steps)
+        if self.method == "adaptive":
+            plain = Descent(radius, _ADAPTIVE_STRIDE * radius, steps)
+            return replace(plain, momentum=_ADAPTIVE_MOMENTUM, last_step=_ADAPTIVE_LAST_STEP)
         radius = amplitude / math.sqrt(2)
         return Descent(radius, stride * radius, steps, "sign", "linf")

@@ -23,6 +23,23 @@ def away_from(labels: torch.Tensor | int) -> Criterion:
     return log_odds
 
 
+def lead_of(targets: torch.Tensor, labels: torch.Tensor) -> Criterion:
+    """The logit of each row's target less that of its label. The other classes do not count."""
+    return lambda logits: (logits.gather(1, targets[:, None]) - logits.gather(1, labels[:, None]))[
+        :, 0
+    ]
+
+
+def margin(labels: torch.Tensor) -> Criterion:
+    """The best other class's logit less the label's: above zero just when the model is wrong."""
+
+    def best_lead(logits: torch.Tensor) -> torch.Tensor:
+        others = logits.scatter(1, labels[:, None], -torch.inf)
+        return lead_of(others.argmax(1), labels)(logits)
+
+    return best_lead
+
+
 def towards(labels: torch.Tensor | int) -> Criterion:
     """The log odds for each row's label."""
     return lambda logits: -away_from(labels)(logits)

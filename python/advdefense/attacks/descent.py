@@ -32,6 +32,8 @@ class Descent:
         steps: How many it takes.
         step_rule: "gradient" follows the normalised gradient, and "sign" its signs.
         norm: "l2" bounds the perturbation's energy, and "linf" each I and Q value.
+        momentum: The share of the last direction that each step keeps (Dong et al.).
+        last_step: The last step's length over the first's. Those between shrink evenly.
     """
 
     radius: float
@@ -39,6 +41,8 @@ class Descent:
     steps: int = 20
     step_rule: str = "gradient"
     norm: str = "l2"
+    momentum: float = 0.0
+    last_step: float = 1.0
 
     def __post_init__(self) -> None:
         if self.step_rule not in ("gradient", "sign"):
@@ -53,22 +57,20 @@ class Descent:
     ) -> torch.Tensor:
         """The perturbation reached from `start`. `restrict` projects onto an allowed subspace."""
         restrict = restrict or (lambda rows: rows)
-        perturbation = start
-        for _ in range(self.steps):
+        perturbation, heading = start, torch.zeros_like(start)
+        for share in torch.linspace(1, self.last_step, self.steps).tolist():
             step = restrict(direction(perturbation))
+            if self.momentum:
+                step = heading = self.momentum * heading + unit_norm(step)
             if self.step_rule == "sign":
                 step = restrict(torch.complex(step.real.sign(), step.imag.sign()))
             else:
                 step = unit_norm(step)
-            perturbation = self._project(perturbation + self.step_size * step)
+            perturbation = self.project(perturbation + share * self.step_size * step)
         return perturbation
 
-    def random_start(self, like: torch.Tensor, rng: torch.Generator) -> torch.Tensor:
-        """A random perturbation within the bound."""
-        noise = torch.randn(like.shape, dtype=like.dtype, generator=rng)
-        return self._project(self.radius * noise.to(like.device))
-
-    def _project(self, rows: torch.Tensor) -> torch.Tensor:
+    def project(self, rows: torch.Tensor) -> torch.Tensor:
+        """The nearest perturbation within the bound."""
         if self.norm == "linf":
             return torch.view_as_complex(torch.view_as_real(rows).clamp(-self.radius, self.radius))
         norms = torch.linalg.vector_norm(rows, dim=1, keepdim=True)

@@ -15,7 +15,7 @@ from ..attacks.attack import DEFAULT_PSR_DB, Attack
 from ..bindings.native_blocks import END_TAG, pad_end
 from ..intruders.model_files import load_classifier
 from ..intruders.threads import use_one_torch_thread
-from ..resilience.methods import at_any_level
+from ..resilience.methods import at_any_level, build_method
 from ..resilience.model_files import load_networks
 from ..resilience.windows import CLASSES, WINDOW
 from .failure import WORK_DONE, Fallible, stops_on_error
@@ -45,9 +45,18 @@ class _adversarial_channel(Fallible, gr.sync_block):
 class adversarial_channel(gr.hier_block2):
     """Adds an adversarial perturbation, `psr_db` above the power of each window of the stream.
 
-    The attack is made on the substitute in `model`, a file of `train mixture-gan`, or on
-    `classifier`, any model that the intruder sink takes. Every sample comes out, with its tags.
-    On any failure the flowgraph stops, and `error` and `check()` give the cause.
+    Every sample comes out, with its tags. On any failure the flowgraph stops, and `error` and
+    `check()` give the cause.
+
+    Parameters:
+        psr_db: the perturbation-to-signal power ratio.
+        attack: "fgsm", "pgd", "pgd-l2" or "adaptive".
+        target: the class to steer to. The default is any but the one that is seen.
+        model: a file of `train mixture-gan`, whose substitute is attacked.
+        classifier, classes: attack this instead. It is any model that has a gradient.
+        victim: attack this method of the resilient classifier in `model` instead.
+        steps: of each descent.
+        enabled: False passes the stream unchanged.
     """
 
     def __init__(
@@ -59,14 +68,15 @@ class adversarial_channel(gr.hier_block2):
         *,
         classifier: str | Path | None = None,
         classes: Sequence[str] | str | None = None,
+        victim: str | None = None,
         steps: int = 20,
         enabled: bool = True,
     ) -> None:
         signature = gr.io_signature(1, 1, gr.sizeof_gr_complex)
         gr.hier_block2.__init__(self, "adversarial_channel", signature, signature)
         plan = Attack(attack, psr_db, steps)
-        if classifier and model:
-            raise ValueError("give a model or a classifier to attack, not both")
+        if classifier and (model or victim):
+            raise ValueError("give a classifier, or a model and its victim, to attack, not both")
         if classifier:
             own = load_classifier(classifier, classes)
             own.check_gradient()
@@ -74,8 +84,9 @@ class adversarial_channel(gr.hier_block2):
         elif classes:
             raise ValueError("classes describe a classifier, and none is given")
         else:
-            substitute = at_any_level(load_networks(model).substitute)
-            adversary = Adversary(substitute, CLASSES, WINDOW, plan, target)
+            networks = load_networks(model)
+            logits = build_method(victim, networks) if victim else at_any_level(networks.substitute)
+            adversary = Adversary(logits, CLASSES, WINDOW, plan, target)
         self._core, self._lock = _adversarial_channel(adversary), threading.Lock()
         self.set_enabled(enabled)
         self.connect(self, pad_end(adversary.window, self._core), self._core, self)

@@ -30,7 +30,11 @@ class Handicaps(nn.Module):
         self.log_sharpness = nn.Parameter(torch.tensor(2.0))
 
     def forward(self, errors: torch.Tensor) -> torch.Tensor:
-        return -self.log_sharpness.exp() * ((errors + _ERROR_FLOOR).log() + self.offsets)
+        return self.unbiased(errors) - self.log_sharpness.exp() * self.offsets
+
+    def unbiased(self, errors: torch.Tensor) -> torch.Tensor:
+        """The logits with no handicap, for any number of candidates."""
+        return -self.log_sharpness.exp() * (errors + _ERROR_FLOOR).log()
 
 
 def train_handicaps(errors_of: Model, schedule: Schedule) -> Handicaps:

@@ -5,6 +5,7 @@ from functools import partial
 
 import torch
 
+from ..attacks.choices import on_best
 from ..attacks.criteria import Model
 from ..phy.channels import unit_power
 from ..phy.equalisation import ORDERS
@@ -28,12 +29,16 @@ def _best_generator(networks: Networks, search: Search, windows: torch.Tensor) -
 
 def _mixture_cnn(networks: Networks, search: Search, windows: torch.Tensor) -> torch.Tensor:
     fits = networks.mixture.reconstruct(windows, search)
-    return networks.cnn(unit_power(fits.chosen(networks.generator_handicaps(fits.errors))))
+    return on_best(
+        at_any_level(networks.cnn), fits.waveforms, networks.generator_handicaps(fits.errors)
+    )
 
 
 def _single_gan_cnn(networks: Networks, search: Search, windows: torch.Tensor) -> torch.Tensor:
     fits = reconstruct([(networks.single_gan, order) for order in ORDERS], windows, search)
-    return networks.cnn(unit_power(fits.chosen(-fits.errors)))
+    # These candidates have no handicaps, so they borrow only the mixture's scale for an error.
+    scores = networks.generator_handicaps.unbiased(fits.errors)
+    return on_best(at_any_level(networks.cnn), fits.waveforms, scores)
 
 
 # Each gives differentiable logits for unit-power windows.

@@ -41,10 +41,6 @@ class Reconstructions:
     waveforms: torch.Tensor  # (count, candidates, WINDOW), free of the channel
     errors: torch.Tensor  # (count, candidates): mean squared, at the matched filter's output
 
-    def chosen(self, scores: torch.Tensor) -> torch.Tensor:
-        """For each window, the waveform of the candidate with the highest score."""
-        return self.waveforms[torch.arange(len(scores)), scores.argmax(1)]
-
 
 def reconstruct(
     candidates: list[tuple[Gan, int]], windows: torch.Tensor, search: Search = ENCODER_ONLY

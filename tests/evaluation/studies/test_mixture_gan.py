@@ -21,6 +21,8 @@ def test_the_quick_study_shows_the_papers_story(tmp_path):
     assert data["defended_accuracy"] > 0.9
     for name, counts in data["confusion"].items():
         assert np.trace(counts) / np.sum(counts) == pytest.approx(data[f"{name}_accuracy"])
-    assert data["accuracy"]["undefended"]["white-box pgd-l2 -14 dB"] < 0.3
+    assert data["accuracy"]["undefended"]["white-box adaptive -14 dB"] < 0.3
+    default = data["accuracy"]["mixture-gan"]
+    assert default["white-box adaptive -14 dB"] <= 0.5 < default["white-box clean"]
     plots = {path.stem for path in (tmp_path / "mixture-gan").glob("*.png")}
-    assert plots == {"confusion", "strength", "samples"}
+    assert plots == {"confusion", "strength", "white-box", "samples"}

@@ -29,16 +29,15 @@ def _points(run: Run) -> list[Point]:
         BlackBox(size(250, 8), "table", Attack("fgsm"), targeted=True),
         BlackBox(size(250, 8), "table", Attack("pgd", steps=steps)),
         *(BlackBox(size(125, 8), "curve", Attack("fgsm", psr_db)) for psr_db in curve),
-        *(WhiteBox(size(40, 2), Attack("pgd-l2", psr_db, steps)) for psr_db in white_box),
+        WhiteBox(size(24, 2), Attack("adaptive", steps=steps), white_box),
         SearchCost(size(8, 1), _SEARCHES[-1:] if run.quick else _SEARCHES, block_repeats=20),
         Collapse(size(128, 16)),
     ]
 
 
 def _column(row: Row) -> str:
-    if row["attack"] == "clean":
-        return "clean"
-    return f"{'white-box ' * (row['part'] == 'white-box')}{row['attack']} {row['psr_db']:g} dB"
+    strength = "" if row["psr_db"] is None else f" {row['psr_db']:g} dB"
+    return "white-box " * (row["part"] == "white-box") + row["attack"] + strength
 
 
 def _accuracy_table(rows: list[Row]) -> str:
@@ -48,7 +47,7 @@ def _accuracy_table(rows: list[Row]) -> str:
     ]
     default = select(rows, method=DEFAULT_METHOD)
     lines.append(["flagged as attacked", *(f"{row['flagged']:.1%}" for row in default)])
-    lines.append(["frames", *(str(row["frames"]) for row in default)])
+    lines.append(["windows", *(str(row["windows"]) for row in default)])
     headers = [
         "accuracy",
         *(column.replace(" ", "\n", column.count(" ") - 1) for column in columns),
@@ -66,7 +65,7 @@ def _search_table(rows: list[Row]) -> str:
         for row in rows
     ]
     headers = [
-        f"{rows[0]['frames']} windows under FGSM",
+        f"{rows[0]['windows']} windows under FGSM",
         "CPU ms a window",
         "accuracy",
         "by the CNN",
@@ -93,7 +92,7 @@ def _summarise(rows: list[Row]) -> Summary:
     searches, collapse = select(rows, part="search"), select(rows, part="collapse")
     defended = headline["defended"]
     low, high = wilson_interval(
-        round(defended["accuracy"] * defended["frames"]), defended["frames"]
+        round(defended["accuracy"] * defended["windows"]), defended["windows"]
     )
     data = {f"{name}_accuracy": row["accuracy"] for name, row in headline.items()} | {
         "defended_interval": [low, high],

@@ -23,7 +23,12 @@ def select(rows: list[Row], **wanted: Any) -> list[Row]:
 
 
 def plot(rows: list[Row]) -> dict[str, Figure]:
-    return {"confusion": _confusion(rows), "strength": _strength(rows), "samples": _samples(rows)}
+    return {
+        "confusion": _confusion(rows),
+        "strength": _strength(select(rows, part="curve"), "Black-box FGSM"),
+        "white-box": _strength(select(rows, attack="adaptive"), "White-box adaptive attack"),
+        "samples": _samples(rows),
+    }
 
 
 def _confusion(rows: list[Row]) -> Figure:
@@ -41,19 +46,18 @@ def _confusion(rows: list[Row]) -> Figure:
     return figure
 
 
-def _strength(rows: list[Row]) -> Figure:
-    figure = new_figure(9, 3.6)
-    panels = {"curve": "Black-box FGSM", "white-box": "White-box PGD"}
-    for axes, (part, title) in zip(figure.subplots(1, 2, sharey=True), panels.items(), strict=True):
-        for index, method in enumerate(METHODS):
-            line = select(rows, part=part, method=method)
-            strengths, accuracies = ([row[key] for row in line] for key in ("psr_db", "accuracy"))
-            axes.plot(strengths, accuracies, label=method, **line_style(index))
-        axes.set(title=title, xlabel="Perturbation-to-signal ratio, dB", ylim=(-0.02, 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.grid(alpha=0.3)
-    figure.axes[0].set_ylabel("Accuracy")
-    figure.axes[0].legend(fontsize="small", loc="lower left")
+def _strength(rows: list[Row], title: str) -> Figure:
+    figure = new_figure(4.7, 3.6)
+    axes = figure.subplots()
+    for index, method in enumerate(METHODS):
+        line = select(rows, method=method)
+        strengths, accuracies = ([row[key] for row in line] for key in ("psr_db", "accuracy"))
+        axes.plot(strengths, accuracies, label=method, **line_style(index))
+    axes.set(title=title, xlabel="Perturbation-to-signal ratio, dB", ylabel="Accuracy")
+    axes.set_ylim(-0.02, 1.02)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize="small")
     return figure
 
 

@@ -1,7 +1,7 @@
 """The measurements of the mixture-GAN study. All use the shipped networks."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from gnuradio import blocks, gr
 
 from ...attacks.attack import DEFAULT_PSR_DB, Attack
+from ...attacks.choices import on_best
 from ...attacks.criteria import Model
 from ...blocks.resilient_classifier import resilient_classifier
 from ...flowgraphs.running import run_checked
@@ -59,7 +60,7 @@ def _fgsm_attacked(networks: Networks, batch: Batch) -> torch.Tensor:
 def _score(labels: torch.Tensor, called: torch.Tensor) -> Row:
     confusion = Confusion(CLASSES, CLASSES).add(labels.numpy(), called.numpy())
     counts = confusion.counts.tolist()
-    return {"frames": confusion.total, "accuracy": confusion.accuracy, "confusion": counts}
+    return {"windows": confusion.total, "accuracy": confusion.accuracy, "confusion": counts}
 
 
 @dataclass(frozen=True)
@@ -88,27 +89,56 @@ class BlackBox(_OnWindows):
 
 @dataclass(frozen=True)
 class WhiteBox(_OnWindows):
-    """`attack` through each whole method, and a window is right only if it survives them all.
+    """`attack` through each whole method, at each of `strengths` from the weakest up.
 
-    A choice among reconstructions has no gradient. The attacks on the other methods go round it.
+    A window is right only if it survives all that was tried on it: clean, at each weaker strength,
+    and as perturbed against every other method. Only survivors are attacked again.
     """
 
     attack: Attack
+    strengths: tuple[float, ...]  # dB
 
     def measure(self, run: Run) -> list[Row]:
         networks, (windows, labels) = load_networks(), self.windows(run)
-        models = {name: build_method(name, networks) for name in METHODS}
-        tries = [_attacked(self.attack, model, (windows, labels)) for model in models.values()]
-        common = {"part": "white-box", "attack": self.attack.method, "psr_db": self.attack.psr_db}
-        rows = []
-        for (name, model), own in zip(models.items(), tries, strict=True):
-            called = labels
-            for attacked in (windows, *tries):
-                verdicts = evaluate(model, attacked).argmax(1)
-                called = torch.where(called == labels, verdicts, called)
-            flagged = evaluate(looks_attacked, own).double().mean().item()
-            rows.append(common | {"flagged": flagged, "method": name} | _score(labels, called))
+        # The last are the cheapest to attack, and what fools them often fools the others.
+        victims = {
+            name: _Victim(build_method(name, networks), windows, labels)
+            for name in reversed(METHODS)
+        }
+        rows = self._rows(victims, "clean", None)
+        for psr_db in sorted(self.strengths):
+            attack = replace(self.attack, psr_db=psr_db)
+            for victim in victims.values():
+                if (left := victim.called == labels).any():
+                    tried = windows.clone()
+                    tried[left] = _attacked(attack, victim.model, (windows[left], labels[left]))
+                    victim.heard[left] = tried[left]
+                    for other in victims.values():
+                        other.hear(tried, left)
+            rows += self._rows(victims, attack.method, psr_db)
         return rows
+
+    def _rows(self, victims: dict[str, "_Victim"], attack: str, psr_db: float | None) -> list[Row]:
+        return [
+            {"part": "white-box", "attack": attack, "psr_db": psr_db, "method": name}
+            | {"flagged": evaluate(looks_attacked, victim.heard).double().mean().item()}
+            | _score(victim.labels, victim.called)
+            for name, victim in victims.items()
+        ]
+
+
+class _Victim:
+    """A method's worst verdict so far on each window, and the version of it that was heard."""
+
+    def __init__(self, model: Model, windows: torch.Tensor, labels: torch.Tensor) -> None:
+        self.model, self.labels, self.heard = model, labels, windows.clone()
+        self.called = evaluate(model, windows).argmax(1)
+
+    def hear(self, tried: torch.Tensor, changed: torch.Tensor) -> None:
+        if (rows := changed & (self.called == self.labels)).any():
+            self.called[rows] = evaluate(self.model, tried[rows]).argmax(1)
+            fooled = rows & (self.called != self.labels)
+            self.heard[fooled] = tried[fooled]
 
 
 @dataclass(frozen=True)
@@ -128,7 +158,7 @@ class SearchCost(_OnWindows):
             rows += [self._search(networks, search, windows, labels) for search in self.searches]
         finally:
             torch.set_num_threads(threads)
-        return [{"part": "search", "frames": len(windows)} | row for row in rows]
+        return [{"part": "search", "windows": len(windows)} | row for row in rows]
 
     def _block(self, windows: torch.Tensor, labels: torch.Tensor) -> Row:
         flowgraph, block = gr.top_block(), resilient_classifier()
@@ -149,15 +179,15 @@ class SearchCost(_OnWindows):
             batches = windows.split(max(1, 40 // search.restarts))  # what stays in the cache
             fits = [networks.mixture.reconstruct(batch, search) for batch in batches]
         seconds = (time.process_time() - start) / len(windows)
-        scores = [networks.generator_handicaps(fit.errors) for fit in fits]
-        chosen = torch.cat([fit.chosen(score) for fit, score in zip(fits, scores, strict=True)])
-        by_cnn = _score(labels, evaluate(at_any_level(networks.cnn), chosen).argmax(1))
+        scores = networks.generator_handicaps(torch.cat([fit.errors for fit in fits]))
+        waveforms = torch.cat([fit.waveforms for fit in fits])
+        by_cnn = _score(labels, on_best(at_any_level(networks.cnn), waveforms, scores).argmax(1))
         origin = "the encoder" if search.encoder else "random"
         return {
             "search": f"{search.steps} steps x {search.restarts}, from {origin}",
             "cpu_seconds": seconds,
             "cnn_accuracy": by_cnn["accuracy"],
-        } | _score(labels, torch.cat(scores).argmax(1))
+        } | _score(labels, scores.argmax(1))
 
 
 @dataclass(frozen=True)
@@ -176,7 +206,7 @@ class Collapse(_OnWindows):
             symbols = SYNCHRONISER.matched_symbols(made[:_PLOTTED_WINDOWS])[:, EDGE:-EDGE]
             shares = (called.bincount(minlength=len(CLASSES)) / len(made)).tolist()
             rows.append(
-                {"part": "collapse", "generator": name, "frames": len(made)}
+                {"part": "collapse", "generator": name, "windows": len(made)}
                 | dict(zip(CLASSES, shares, strict=True))
                 | {"error_db": 10 * errors.median().log10().item()}
                 | {"symbols": torch.view_as_real(symbols).tolist()}

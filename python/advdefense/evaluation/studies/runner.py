@@ -46,7 +46,7 @@ from ..plots import (
 )
 
 RESULTS_VERSION = 1
-CACHE_VERSION = 1  # raise it when the same point or model would now give another result
+CACHE_VERSION = 2  # raise it when the same point or model would now give another result
 
 Row = dict[str, Any]  # JSON values. Lists and dicts reach the summary and plots, but not the CSV.
 
