@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32, auto]
 - id: sps
   label: Samples/Symbol
   dtype: int
@@ -30,8 +30,8 @@ parameters:
   option_labels: [Strength, SPR (dB), Epsilon]
 - id: budget
   label: Budget
-  dtype: float
-  default: '1.0'
+  dtype: raw
+  default: None
 - id: model
   label: Model
   dtype: file_open
@@ -65,14 +65,15 @@ outputs:
   dtype: complex
 
 asserts:
-- ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
-- ${ sps in range(2, 65, 2) }
+- ${ ''.join(sorted(filter(str.isalnum, modulation.upper().replace('\u03a0', 'PI')))) in list(map(''.join, map(sorted,
+  'AUTO GFSK CPFSK MSK 8PSK BPSK 2PSK QPSK 4PSK 4QAM PAM4 QAM16 QAM64 GMSK 4FSK 4CPFSK OQPSK OFFSETQPSK SQPSK
+  PI4QPSK PI4DQPSK APSK16 APSK32'.split()))) }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
-- ${ method != 'generator' or sps >= 4 }
-- ${ unit != 'strength' or 0.1 <= budget <= 2 }
-- ${ unit != 'spr_db' or 0 <= budget <= 40 }
-- ${ unit != 'epsilon' or 0.1 <= budget <= 11.4 }
+- ${ method == 'generator' or modulation.lower() != 'auto' }
+- ${ budget is None or unit != 'strength' or 0.1 <= budget <= 2 }
+- ${ budget is None or unit != 'spr_db' or 0 <= budget <= 40 }
+- ${ budget is None or unit != 'epsilon' or 0.1 <= budget <= 11.4 }
 - ${ isinstance(options, dict) }
 
 templates:
@@ -96,11 +97,11 @@ documentation: |
       The defended stream.
 
   Parameters:
-      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64. Behind a Transmitter, leave it constant: the block follows the Transmitter's tags.
-      Samples/Symbol: an even number.
+      Modulation: what the input carries. With auto, the generator finds it, and the roll-off too. Behind a Transmitter, leave it constant: the block follows the Transmitter's tags.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
-      Method: generator keeps up with a radio. The others are the evasion paper's.
-      Budget: Strength is 0.1 to 2 times the method's default. SPR is the signal-to-perturbation ratio, 0 to 40 dB. Epsilon is the norm on 128 unit-power samples; 3 is 11.5 dB.
+      Method: generator keeps up with a radio. The others are the evasion paper's. For a defence of your own, type /path/to/FILE.py:NAME or the name of its entry point. That file is a program: name it only if you trust it.
+      Budget: None is the method's own size, whatever the unit. Strength is 0.1 to 2 times the method's default. SPR is the signal-to-perturbation ratio, 0 to 40 dB. Epsilon is the norm on 128 unit-power samples; 3 is 11.5 dB.
       Model: your generator (.npz), or a surrogate (TorchScript or .pt2) for the gradient methods. Empty is the shipped one. A surrogate is a program: load it only if you trust it.
       Classes: A,B,... in output order, for a surrogate that has no card.
       Length Tag: the key whose value is a burst's length in samples.

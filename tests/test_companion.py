@@ -82,6 +82,25 @@ def test_every_block_and_method_shows_in_companion():
     assert set(next(p["options"] for p in parameters if p["id"] == "method")) == set(METHODS)
 
 
+def test_companion_takes_a_users_defence_and_a_unit_with_no_budget(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("def cube(samples, waveform):\n    return samples**3")
+    flowgraph = yaml.safe_load((ROOT / "examples/ideal_loopback.grc").read_text())
+    (block,) = (block for block in flowgraph["blocks"] if block["id"] == "advdefense_perturber")
+    block["parameters"].pop("budget", None)
+    block["parameters"] |= {"method": f"{tmp_path}/mine.py:cube", "unit": "spr_db"}
+    (tmp_path / "own.grc").write_text(yaml.safe_dump(flowgraph))
+    monkeypatch.setenv("GRC_BLOCKS_PATH", str(ROOT / "grc"))
+    python(shutil.which("grcc"), "-o", tmp_path, tmp_path / "own.grc")
+    (made,) = re.findall(
+        r"(?s)advdefense.perturber\(.*?\{\}\)", (tmp_path / "ideal_loopback.py").read_text()
+    )
+    assert "spr_db=None" in made
+    assert (
+        eval(made, {"advdefense": advdefense, "modulation": "QPSK", "sps": 8}).defense.name
+        == "cube"
+    )
+
+
 def test_every_example_compiles(compiled):
     assert all((compiled / f"{path.stem}.py").is_file() for path in EXAMPLES)
 

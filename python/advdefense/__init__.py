@@ -29,10 +29,12 @@ _BLOCK_MODULES = {
     "resilient_classifier": "blocks.resilient_classifier",
     "adversarial_channel": "blocks.adversarial_channel",
 }
-_FUNCTION_MODULES = {
+_OTHER_MODULES = {
     "classify": "intruders.finding.arrays",
+    "defend": "defenses.arrays",
+    "Defense": "defenses.interface",
 }
-_MODULES = _BLOCK_MODULES | _FUNCTION_MODULES
+_MODULES = _BLOCK_MODULES | _OTHER_MODULES
 __all__ = list(_MODULES)
 
 

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import torch
 
 from .criteria import Model, away_from, towards
-from .descent import Descent, gradient
+from .descent import Descent
 from .restarts import best_of
 
 ATTACKS = ("fgsm", "pgd", "pgd-l2", "adaptive")
@@ -52,8 +51,7 @@ class Attack:
         if self.method == "adaptive":
             return best_of(descent, model, windows, labels, targeted, self.starts)
         criterion = towards(labels) if targeted else away_from(labels)
-        direction = partial(gradient, lambda at: criterion(model(windows + at)))
-        return descent.ascend(direction, torch.zeros_like(windows))
+        return descent.maximise(lambda at: criterion(model(windows + at)), windows)
 
     def _descent(self, samples: int) -> Descent:
         amplitude = 10 ** (self.psr_db / 20)

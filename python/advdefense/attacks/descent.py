@@ -69,6 +69,10 @@ class Descent:
             perturbation = self.project(perturbation + share * self.step_size * step)
         return perturbation
 
+    def maximise(self, loss: Loss, like: torch.Tensor) -> torch.Tensor:
+        """Follow the gradient of `loss` from a perturbation of zero, in the shape of `like`."""
+        return self.ascend(lambda at: gradient(loss, at), torch.zeros_like(like))
+
     def project(self, rows: torch.Tensor) -> torch.Tensor:
         """The nearest perturbation within the bound."""
         if self.norm == "linf":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..bindings import native_perturber
-from ..defenses import make_defense
+from ..defenses import Method, make_defense
 from ..defenses.budget import Budget
 from ..phy.waveform import Waveform
 from .failure import Native
@@ -22,7 +22,9 @@ class perturber(Native, native_perturber.perturber):
             modulation and the roll-off.
         sps: Samples per symbol.
         rolloff: The excess bandwidth of the modulator's root-raised-cosine pulse.
-        method: The defence; by default the generator, or pdms if `model` is a classifier.
+        method: One of our methods by name, or your own defence: a function, a `Defense`,
+            "FILE.py:NAME" or an entry point's name. The default is the generator, or pdms if
+            `model` is a classifier.
         model: A generator's file, or a surrogate classifier for the gradient methods.
         classes: The order of the outputs of a surrogate that has no card.
         strength, spr_db, epsilon: The perturbation's size, in at most one of these units.
@@ -35,7 +37,7 @@ class perturber(Native, native_perturber.perturber):
         modulation: str,
         sps: int = 8,
         rolloff: float = 0.25,
-        method: str | None = None,
+        method: Method = None,
         model: str | Path | None = None,
         *,
         classes: Sequence[str] | str | None = None,

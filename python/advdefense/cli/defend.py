@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..defenses.sources import source_file
 from . import options
 from .report import Report
 
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..recordings.writing import output_files, write_recording
 
     recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
-    inputs = [recording.path, *recording.files, arguments.model]
+    inputs = [recording.path, *recording.files, arguments.model, source_file(arguments.method)]
     check_distinct(inputs, output_files(arguments.output))
     settings = options.defense_settings(arguments)
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)

@@ -3,10 +3,11 @@
 import argparse
 import math
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..defenses import METHODS
+from ..defenses import METHODS, resolve_method
 from ..files import resolve_path
 from ..phy.codes import CODES
 from ..phy.modulations import MODULATIONS, find_modulation
@@ -140,12 +141,28 @@ def add_model(parser: argparse.ArgumentParser, purpose: str) -> None:
     )
 
 
+def defense(*extra_methods: str) -> Callable[[str], str]:
+    """An option's type: one of these, or any name that the perturber takes. It runs no file."""
+
+    def method(text: str) -> str:
+        try:
+            if text not in extra_methods:
+                resolve_method(text)
+        except ValueError as error:
+            also = "".join(f", or {extra}" for extra in extra_methods)
+            raise argparse.ArgumentTypeError(f"{error}{also}") from error
+        return text
+
+    return method
+
+
 def add_defense(parser: argparse.ArgumentParser, *extra_methods: str) -> None:
     parser.add_argument(
         "--method",
         "--defense",
-        choices=[*METHODS, *extra_methods],
-        help="default: generator, or pdms if --model is a classifier",
+        type=defense(*extra_methods),
+        help=f"{', '.join([*METHODS, *extra_methods])}, or your own as FILE.py:NAME "
+        "(default: generator, or pdms if --model is a classifier)",
     )
     add_model(parser, "your generator, or a surrogate classifier for the gradient methods")
     parser.add_argument("--decoy", type=modulation, help="the class to pass for")

@@ -44,8 +44,10 @@ def run(arguments: argparse.Namespace) -> Report:
         raise ValueError("the surrogate and the intruder must have the same window")
     defense = None
     if arguments.method:
-        model: Any = None if arguments.method == "rni" else surrogate
-        defense = make_defense(arguments.method, intruder.card.sps, model, field_conditions=False)
+        # A data set's windows have been through a channel, so are not a modulator's output.
+        gradient: dict[str, Any] = {"model": surrogate, "check_signal": False}
+        own = {} if arguments.method == "rni" else gradient
+        defense = make_defense(arguments.method, intruder.card.sps, field_conditions=False, **own)
     budget = Budget(arguments.strength, arguments.spr_db, arguments.epsilon)
     dataset = open_dataset(arguments.dataset, intruder.card.window)
     results = score_dataset(dataset, intruder, defense, budget, arguments.windows)

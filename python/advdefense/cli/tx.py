@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..defenses.sources import source_file
 from . import options
 from .report import Report
 from .status import StatusLine, counted
@@ -60,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Report:
         _check_defense_is_chosen(arguments)
     else:
         check_distinct(
-            [arguments.payload, arguments.model, arguments.key_file],
+            [arguments.payload, arguments.model, arguments.key_file, source_file(arguments.method)],
             output_files(Path(arguments.sink)),
         )
     link, defense, method = _link(arguments)

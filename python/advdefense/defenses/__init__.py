@@ -2,10 +2,16 @@
 
 import importlib
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from . import sources
 from .interface import Defense
+from .user_defense import UserDefense
+
+# One of `METHODS`, "FILE.py:NAME", an entry point's name, or a user's function, class or instance.
+Method = str | Callable[..., Any] | Defense | None
 
 # Method name to "module:class". Modules load on use, because most of them need torch.
 METHODS = {
@@ -18,29 +24,42 @@ METHODS = {
 }
 
 
-def resolve_method(method: str | None, model: str | Path | None) -> str:
-    """The named method, or by default the generator, unless `model` is a classifier."""
-    if not method:
+def resolve_method(method: Method, model: str | Path | None = None) -> str:
+    """The method's name. The default is the generator, unless `model` is a classifier."""
+    if method is None or method == "":
         return "pdms" if model and Path(model).suffix != ".npz" else "generator"
-    if method not in METHODS:
-        raise ValueError(f"unknown method {method!r}; expected one of {', '.join(METHODS)}")
-    return method
+    if isinstance(method, str) and method not in METHODS and not sources.source_file(method):
+        installed = sources.installed_names()
+        if method not in installed:
+            raise ValueError(
+                f"unknown method {method!r}; expected one of {', '.join([*METHODS, *installed])}, "
+                "or FILE.py:NAME for your own"
+            )
+    return sources.name_of(method)
+
+
+def is_ours(method: Method) -> bool:
+    return method is None or (isinstance(method, str) and method in ("", *METHODS))
 
 
 def make_defense(
-    method: str | None = None, sps: int = 8, model: str | Path | None = None, **options: Any
+    method: Method = None, sps: int = 8, model: str | Path | None = None, **options: Any
 ) -> Defense:
-    """Build a defence. `options` go to its class; those that are None or "" are left out."""
-    method = resolve_method(method, model)
-    module, name = METHODS[method].split(":")
-    build = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    """Build a defence. `options` go to its class or function, less those that are None or ""."""
+    name = resolve_method(method, model)
     given = {
-        key: value for key, value in (options | {"model": model}).items() if value not in (None, "")
+        key: value
+        for key, value in (options | {"model": model}).items()
+        if value is not None and (not isinstance(value, str) or value)
     }
+    if not is_ours(method):
+        return UserDefense(sources.load(method), name, sps, given)
+    module, attribute = METHODS[name].split(":")
+    build = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     known = _keywords(build)
     if unknown := given.keys() - known:
         raise ValueError(
-            f"the method {method} got an unexpected keyword argument {min(unknown)!r}; "
+            f"the method {name} got an unexpected keyword argument {min(unknown)!r}; "
             f"it takes {', '.join(sorted(known))}"
         )
     return build(sps=sps, **given)

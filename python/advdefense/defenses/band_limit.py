@@ -5,7 +5,7 @@ import torch
 
 from ..phy import pulses
 from ..phy.waveform import Waveform
-from .interface import Burst
+from .burst import Burst
 
 _SPAN = 32  # symbols
 _TRANSITION = 0.1  # cycles a symbol; what a Kaiser filter of this span needs for 54 dB

@@ -10,7 +10,8 @@ from ..intruders.threads import use_one_torch_thread
 from ..phy.waveform import Waveform
 from .band_limit import BandLimitedBurst
 from .budget import Budget
-from .interface import Burst, Defense
+from .burst import Burst
+from .interface import Defense
 
 _BATCH_SAMPLES = 1 << 14  # at a time, so that memory does not grow with the input
 

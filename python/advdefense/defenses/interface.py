@@ -1,7 +1,7 @@
 """What every defence offers."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -9,21 +9,26 @@ from ..bindings import native_perturber
 from ..phy.modulations import Modulation, find_modulation
 from ..phy.waveform import Waveform
 from .budget import Budget
-
-
-class Burst(Protocol):
-    """Defends one unbroken run of finite complex64 samples, at any level."""
-
-    def push(self, samples: np.ndarray) -> np.ndarray:
-        """Take more samples, and return the defended samples that are now ready."""
-
-    def finish(self) -> np.ndarray:
-        """Return the rest, so that as many samples have come out as went in."""
+from .burst import Burst
+from .signal_check import SignalCheck, is_recognisable
 
 
 class Defense(ABC):
+    """A way to hide a modulation, one burst after another. Subclass it, and write `open`.
+
+    Attributes:
+        name: What messages and reports call it.
+        work_size: The most samples for one `push`: those that take it a fraction of a second.
+        covers: For a user's defence, the names of the modulations that it suits, or a test of the
+            waveform. Others are refused. None means that it suits every signal.
+        checks_signal: Whether the samples must be recognised as the declared waveform. A user's
+            defence has this if it has `covers`.
+    """
+
     name: str
-    work_size: int  # samples that it defends in a fraction of a second
+    work_size: int = 1 << 14
+    covers: Sequence[str] | Callable[[Waveform], bool] | None = None
+    checks_signal = False
 
     @abstractmethod
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
@@ -45,6 +50,7 @@ class Bridge:
     def __init__(self, defense: Defense, sps: int, rolloff: float, own: Modulation | None) -> None:
         self._defense, self._sps, self._rolloff, self._own = defense, sps, rolloff, own
         self.work_size, self.prepare_thread = defense.work_size, defense.prepare_thread
+        self._checks: dict[str, SignalCheck] = {}  # by modulation
 
     def _waveform(self, name: str) -> Waveform:
         modulation = self._own if self._own and self._own.name == name else find_modulation(name)
@@ -56,7 +62,12 @@ class Bridge:
         return waveform.modulation.name
 
     def open(self, modulation: str, unit: str, value: float) -> None:
-        self._burst = self._defense.open(self._waveform(modulation), Budget(**{unit: value}))
+        waveform = self._waveform(modulation)
+        self._burst = self._defense.open(waveform, Budget(**{unit: value}))
+        if self._defense.checks_signal and is_recognisable(waveform.modulation):
+            if modulation not in self._checks:
+                self._checks[modulation] = SignalCheck(waveform)
+            self._burst = self._checks[modulation].around(self._burst)
 
     def push(self, samples: np.ndarray) -> np.ndarray:
         return self._burst.push(samples)

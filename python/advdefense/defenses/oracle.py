@@ -16,7 +16,9 @@ class Oracle(Pdms):
     name = "oracle"
 
     def __init__(self, model: Classifier, snr_db: float, steps: int = 20) -> None:
-        super().__init__(model.card.sps, model, field_conditions=False, steps=steps)
+        super().__init__(
+            model.card.sps, model, field_conditions=False, steps=steps, check_signal=False
+        )
         self._signal_share = 1 / math.hypot(1, noise_amplitude(snr_db))  # of the input's RMS
 
     def perturbation(

@@ -17,7 +17,7 @@ from ..phy.waveform import Waveform
 from .band_limit import in_band
 from .blockwise import BlockDefense
 from .budget import PAPER_EPSILON, Budget
-from .interface import Burst
+from .burst import Burst
 
 _PAPER_STEP = 0.2 / PAPER_EPSILON  # as a share of the radius
 _LEAST_TRAVEL = 20 * _PAPER_STEP  # fewer steps are longer, so that they still spend the budget
@@ -31,6 +31,15 @@ class Pdms(BlockDefense):
 
     With `field_conditions`, each step sees the block through another window start, carrier phase,
     frequency offset and noise, so that the result holds for an intruder that is not synchronised.
+
+    Parameters:
+        sps: Samples per symbol, which must be the surrogate's.
+        model, classes: The surrogate, and its classes if it has no card.
+        decoy: The class to pass for.
+        field_conditions: False gives the paper's form, on aligned windows with no band limit.
+        steps, step_rule: Of the descent. The rule is "gradient" or "sign".
+        seed: Of the random channels.
+        check_signal: False takes the input on trust, as a noisy recording needs.
     """
 
     name = "pdms"
@@ -46,11 +55,13 @@ class Pdms(BlockDefense):
         steps: int = 20,
         step_rule: str = "gradient",
         seed: int = 0,
+        check_signal: bool = True,
     ) -> None:
         self.surrogate = (
             model if isinstance(model, Classifier) else load_classifier(model, classes, sps)
         )
         self.field_conditions, self.seed = field_conditions, seed
+        self.checks_signal = check_signal
         self.block = self.surrogate.card.window * (_FIELD_WINDOWS if field_conditions else 1)
         self._intruder_snr_db = _FIELD_SNR_DB if field_conditions else None
         self._decoy = self.surrogate.class_index(canonical_name(decoy)) if decoy else None

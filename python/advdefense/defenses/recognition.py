@@ -6,6 +6,14 @@ from collections.abc import Iterable
 from ..bindings import native_perturber
 from ..phy.modulations import Modulation
 
+_GFSK_INDICES = (0.25, 1.0)  # from under Bluetooth's up to our own modulator's
+
+
+def _indices(modulation: Modulation) -> tuple[float, float]:
+    """The lowest and highest FSK index that go by this name."""
+    indices = (modulation.fsk_index, *(_GFSK_INDICES if modulation.name == "GFSK" else ()))
+    return min(indices), max(indices)
+
 
 def recogniser_for(
     modulations: Iterable[Modulation], sps: int, lowest_rolloff: float, highest_rolloff: float
@@ -23,7 +31,7 @@ def recogniser_for(
             modulation.points,
             2 * math.pi * modulation.turn,
             modulation.fsk_index,
-            (modulation.fsk_index, modulation.fsk_index),
+            _indices(modulation),
             modulation.gaussian_bt,
         )
         for modulation in modulations

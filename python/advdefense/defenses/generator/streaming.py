@@ -8,7 +8,8 @@ from ...phy.modulations import Modulation, canonical_name
 from ...phy.waveform import Waveform
 from ...pretrained import GENERATOR
 from ..budget import Budget
-from ..interface import Burst, Defense
+from ..burst import Burst
+from ..interface import Defense
 from ..stream import DefendedStream
 from .weights import GeneratorWeights
 

@@ -8,7 +8,6 @@ import torch
 
 from ...attacks.criteria import away_from
 from ...attacks.descent import Descent
-from ...attacks.restarts import best_of
 from ...defenses.blockwise import restore_power
 from ...defenses.budget import PAPER_EPSILON
 from ...intruders.card import Card
@@ -57,7 +56,7 @@ class Cnn:
             def loss(delta: torch.Tensor) -> torch.Tensor:
                 return away_from(labels)(network(network_input(windows + delta)))
 
-            return restore_power(windows, windows + best_of(_TRAINING_ATTACK, loss, windows))
+            return restore_power(windows, windows + _TRAINING_ATTACK.maximise(loss, windows))
 
         perturb = attack if self.adversarial else None
         train_on_snrs(network.to(run.device), self.snrs_db, schedule, self.curriculum, perturb)

@@ -10,10 +10,7 @@ from tabulate import tabulate
 from ...defenses.stream import defend
 from ...phy.codes import find_code
 from ...phy.waveform import Waveform
-from ..plots import (
-    draw_constellation,
-    new_figure,
-)
+from ..plots import draw_constellation, new_figure
 from .cnn_intruders import SHIPPED, load_cnn
 from .coded_stream import CodedStream
 from .runner import Row, Run, Study, Summary, Trainable

@@ -7,10 +7,7 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from ...phy.modulations import PAPER_CLASSES
-from ..plots import (
-    draw_legend,
-    new_figure,
-)
+from ..plots import draw_legend, new_figure
 from .cnn_intruders import SHIPPED
 from .link_point import LinkPoint
 from .runner import Point, Row, Run, Study, Summary

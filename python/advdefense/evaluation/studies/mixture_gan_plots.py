@@ -9,12 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from ...intruders.confusion import Confusion
 from ...resilience.methods import DEFAULT_METHOD, METHODS
 from ...resilience.windows import CLASSES
-from ..plots import (
-    draw_confusion,
-    draw_constellation,
-    line_style,
-    new_figure,
-)
+from ..plots import draw_confusion, draw_constellation, line_style, new_figure
 from .runner import Row
 
 

@@ -24,6 +24,7 @@ from ...resilience.mixture import Search
 from ...resilience.model_files import SHIPPED, load_networks
 from ...resilience.networks import Networks
 from ...resilience.windows import CLASSES, SYMBOLS, SYNCHRONISER, Batch, draw, evaluate
+from ..speed import one_core
 from .runner import Row, Run
 
 _ATTACK_BATCH = 32
@@ -151,13 +152,9 @@ class SearchCost(_OnWindows):
     def measure(self, run: Run) -> list[Row]:
         networks, batch = load_networks(), self.windows(run)
         windows, labels = _fgsm_attacked(networks, batch), batch[1]
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # as in the block; idle threads would spin, and count as work
-        try:
+        with one_core():  # as in the block; idle threads would spin, and count as work
             rows = [self._block(windows, labels)]
             rows += [self._search(networks, search, windows, labels) for search in self.searches]
-        finally:
-            torch.set_num_threads(threads)
         return [{"part": "search", "windows": len(windows)} | row for row in rows]
 
     def _block(self, windows: torch.Tensor, labels: torch.Tensor) -> Row:

@@ -8,13 +8,7 @@ from matplotlib.figure import Figure
 
 from ...defenses.budget import PAPER_EPSILON
 from ...phy.modulations import PAPER_CLASSES
-from ..plots import (
-    draw_chance,
-    draw_legend,
-    grouped,
-    line_style,
-    new_figure,
-)
+from ..plots import draw_chance, draw_legend, grouped, line_style, new_figure
 from .runner import Row
 
 Naming = Callable[[Row], str]

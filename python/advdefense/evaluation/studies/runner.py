@@ -41,9 +41,7 @@ from tqdm import tqdm
 from ... import __version__
 from ...files import atomic_output
 from ...optimisation import check_device
-from ..plots import (
-    save_figure,
-)
+from ..plots import save_figure
 
 RESULTS_VERSION = 1
 CACHE_VERSION = 2  # raise it when the same point or model would now give another result

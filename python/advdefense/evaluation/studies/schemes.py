@@ -68,7 +68,8 @@ class Scheme:
             return Oracle(target, snr_db, self.steps)
         options: dict[str, Any] = {"field_conditions": False, "seed": seed}
         if self.descends:
-            options |= {"model": target, "steps": self.steps}
+            # The check of the signal would hold back the end of a stream that is never flushed.
+            options |= {"model": target, "steps": self.steps, "check_signal": False}
         if self.is_ber_aware:
             options |= {
                 "snr_db": snr_db,

@@ -1,0 +1,70 @@
+"""Refuses a stream that is not the modulation it is said to be, for defences written in Python."""
+
+import numpy as np
+
+from ..bindings.native_perturber import run as Run
+from ..phy.modulations import MODULATIONS, Modulation
+from ..phy.waveform import Waveform
+from .burst import Burst
+from .recognition import recogniser_for
+
+# Of another modulation, in excess of the declared one's: twice a long preamble and its header.
+MOST_FOREIGN_SYMBOLS = 512
+
+
+def is_recognisable(modulation: Modulation) -> bool:
+    """The recogniser knows every constellation, but only the binary kinds of FSK."""
+    return not modulation.is_fsk or modulation.bits_per_symbol == 1
+
+
+class SignalCheck:
+    """Lets samples on to a defence only once they are recognised. One serves one stream.
+
+    It remembers across bursts, so that short ones cannot slip by for ever.
+    """
+
+    def __init__(self, waveform: Waveform) -> None:
+        self._sps, declared = waveform.sps, waveform.modulation
+        self._known = [declared] + [
+            modulation
+            for modulation in MODULATIONS.values()
+            if modulation.name != declared.name and is_recognisable(modulation)
+        ]
+        self._recogniser = recogniser_for(
+            self._known, waveform.sps, waveform.rolloff, waveform.rolloff
+        )
+        self._foreign = 0
+
+    def around(self, inner: Burst) -> Burst:
+        """Start a burst that `inner` defends."""
+        self._recogniser.start_burst(0)
+        self._inner, self._held, self._passed = inner, np.empty(0, np.complex64), 0
+        return self
+
+    def push(self, samples: np.ndarray) -> np.ndarray:
+        self._held = np.concatenate([self._held, samples])
+        count = self._known_until(self._recogniser.push(samples)) - self._passed
+        ready, self._held = np.split(self._held, [count])
+        self._passed += len(ready)
+        return self._inner.push(ready) if len(ready) else ready
+
+    def finish(self) -> np.ndarray:
+        self._known_until(self._recogniser.finish())
+        last = self._inner.push(self._held) if len(self._held) else self._held
+        return np.concatenate([last, self._inner.finish()])
+
+    def _known_until(self, runs: list[Run]) -> int:
+        """The sample of the burst up to which `runs` leave no doubt."""
+        declared, end = self._known[0], self._passed
+        for run in runs:
+            found = self._known[run.shape]
+            # The kinds of FSK shade into each other as the index and the filter vary.
+            is_declared = not run.shape or (found.is_fsk and declared.is_fsk)
+            self._foreign = max(0, self._foreign + (-run.count if is_declared else run.count))
+            if self._foreign > MOST_FOREIGN_SYMBOLS:
+                raise ValueError(
+                    f"the signal is not {declared.name} but {found.name}, and would go out unhidden"
+                )
+            if not run.is_doubtful:
+                end = max(end, int(run.time) + (run.count - 1) * self._sps)
+        return end

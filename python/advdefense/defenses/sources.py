@@ -1,0 +1,96 @@
+"""Finds a user's defence: in a file, by an installed package's entry point, or as an object.
+
+A defence's file is a program, and loading runs it.
+"""
+
+import hashlib
+import inspect
+import pickle
+import runpy
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from ..files import resolve_path
+from .guard import blamed_on
+
+ENTRY_POINTS = "advdefense.defenses"
+
+
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINTS).names)
+
+
+def source_file(method: Any) -> Path | None:
+    """The file of a FILE.py:NAME, and None for any other way to give a defence."""
+    file = method.rpartition(":")[0] if isinstance(method, str) else ""
+    return resolve_path(file) if file.endswith(".py") else None
+
+
+def name_of(method: Any) -> str:
+    """What messages and reports call a defence. It loads nothing."""
+    if isinstance(method, str):
+        return method.rpartition(":")[2]
+    names = (getattr(method, key, None) for key in ("name", "__name__"))
+    return next((name for name in names if name and isinstance(name, str)), type(method).__name__)
+
+
+def load(method: Any) -> Any:
+    """The function, class or instance that `method` is or names."""
+    if not isinstance(method, str):
+        return method
+    file, name = source_file(method), name_of(method)
+    if not file:
+        with blamed_on(name):
+            return entry_points(group=ENTRY_POINTS)[method].load()
+    if not file.is_file():
+        raise ValueError(f"no file {file}, which should hold the defence {name}")
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # for its own imports; last, so that it shadows nothing
+    with blamed_on(name):
+        defined = runpy.run_path(str(file))
+    if name not in defined:
+        raise ValueError(f"{file} defines no {name!r}")
+    return defined[name]
+
+
+def fingerprint(method: Any) -> str:
+    """Changes with a defence's file, the modules that it imports from there, and its state."""
+    import joblib
+
+    code, file = load(method), source_file(method)
+    digest = hashlib.sha256()
+    if not isinstance(method, str):  # this holds its settings, and code that has no file
+        try:
+            digest.update(pickle.dumps(joblib.wrap_non_picklable_objects([code])))
+        except (pickle.PicklingError, TypeError) as error:
+            raise ValueError(
+                f"the defence {name_of(method)} cannot be pickled for other processes ({error}); "
+                "give its class, or FILE.py:NAME"
+            ) from error
+    module = inspect.getmodule(code)
+    if not file and module and module.__name__ != "__main__":
+        file = _file_of(module)
+    for path in sorted(_with_neighbours(file) if file else ()):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:20]
+
+
+def _file_of(module: Any) -> Path | None:
+    name = getattr(module, "__dict__", {}).get("__file__")
+    return Path(name) if isinstance(name, str) and Path(name).is_file() else None
+
+
+def _with_neighbours(file: Path) -> set[Path]:
+    """`file`, and the loaded modules in or under its folder, less any libraries that lie there."""
+    libraries = {"site-packages", "dist-packages"}
+    if file.parent.name in libraries:
+        return {file}
+    return {file} | {
+        path
+        for path in map(_file_of, list(sys.modules.values()))
+        if path
+        and path.is_relative_to(file.parent)
+        and libraries.isdisjoint(path.relative_to(file.parent).parts)
+    }
