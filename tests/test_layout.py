@@ -13,6 +13,7 @@ LAYERS = [
     {"blocks"},
     {"flowgraphs"},
     {"evaluation"},
+    {"experiment"},
     {"cli"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}

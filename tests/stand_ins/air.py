@@ -1,5 +1,6 @@
 """The air between the stand-ins, and the analogue side of each."""
 
+import fcntl
 import os
 import select
 import time
@@ -31,6 +32,11 @@ class Air:
     error_hz: float = 4000.0  # how far the sender's frequency is off
     has_reference: bool = True  # whether anything is plugged into the external clock's input
     overflows: tuple = ()  # (first sample, count) for each run that the receiver drops
+    lost_after: int | None = None  # samples, after which a receiver's cable is pulled
+    spy_path: Path | None = (
+        None  # a second way from the sender, to a radio with "spy" in its address
+    )
+    spy_loss_db: float = 0.0  # how much weaker that way is
 
 
 def _tone(cycles, start, count):
@@ -63,12 +69,14 @@ class Sender(FrontEnd, gr.sync_block):
         self.air, self.radiated = air, 0
 
     def start(self):
-        self._queued, self._file = bytearray(), open(self.air.path, "wb")  # noqa: SIM115
+        paths = filter(None, [self.air.path, self.air.spy_path])
+        self._queued, self._files = bytearray(), [open(path, "wb") for path in paths]  # noqa: SIM115
         return True
 
     def stop(self):
-        with suppress(BrokenPipeError):
-            self._file.close()
+        for file in self._files:
+            with suppress(BrokenPipeError):
+                file.close()
         return True
 
     def work(self, inputs, outputs):
@@ -85,8 +93,10 @@ class Sender(FrontEnd, gr.sync_block):
         sent = in_band * samples * _tone((lo + self.mixer) / self.rate, *span) + self.leak(
             lo, *span
         )
-        with suppress(BrokenPipeError):  # a sender cannot tell that nobody listens
-            self._file.write(np.complex64(sent * 10 ** ((self.gain - NOMINAL_GAIN) / 20)).tobytes())
+        for file, loss in zip(self._files, (0, self.air.spy_loss_db), strict=False):
+            with suppress(BrokenPipeError):  # a sender cannot tell that nobody listens
+                level = 10 ** ((self.gain - NOMINAL_GAIN - loss) / 20)
+                file.write(np.complex64(sent * level).tobytes())
         self.radiated += len(samples)
 
 
@@ -101,7 +111,10 @@ class Listener(FrontEnd, gr.sync_block):
         self.air, self._rng = air, np.random.default_rng(7)
 
     def start(self):
-        self._descriptor = os.open(self.air.path, os.O_RDONLY | os.O_NONBLOCK | os.O_CREAT)
+        path = self.air.spy_path if "spy" in self.address else self.air.path
+        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_CREAT)
+        with suppress(OSError):  # a file has no size to set
+            fcntl.fcntl(self._descriptor, fcntl.F_SETPIPE_SZ, 8 * _BUFFER)
         self._rest, self._position, self._after_gap = b"", 0, True
         return True
 
@@ -115,6 +128,8 @@ class Listener(FrontEnd, gr.sync_block):
         samples = self._read(min([len(outputs[0]), _BUFFER, *edges]))
         start, count = self._position, len(samples)
         self._position += count
+        if start > (self.air.lost_after or start):  # the driver times out, and says nothing
+            return 0
         if any(first <= start < end for first, end in runs):
             self._after_gap = True
             return 0

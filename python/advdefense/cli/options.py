@@ -85,13 +85,13 @@ def add_key_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--key-file", type=path, metavar="K", help="for keyed mode, from keygen")
 
 
-def add_backoff(parser: argparse.ArgumentParser) -> None:
+def add_backoff(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--backoff", type=float, default=12.0, help="dB under full scale (default 12)"
     )
 
 
-def add_code_rate(parser: argparse.ArgumentParser) -> None:
+def add_code_rate(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--code-rate", choices=CODES, default="2/3", help="default 2/3")
 
 
@@ -122,7 +122,7 @@ def radio_settings(arguments: argparse.Namespace) -> "RadioSettings":
     )
 
 
-def add_sps(parser: argparse.ArgumentParser) -> None:
+def add_sps(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--sps", type=count, default=8, help="samples per symbol (default 8)")
 
 

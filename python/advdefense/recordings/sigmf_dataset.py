@@ -8,6 +8,7 @@ import numpy as np
 import scipy.signal
 
 from .metadata import Annotation
+from .random_access import samples_of
 from .reading import is_sigmf
 from .recording import CHUNK, Recording
 from .sigmf_archives import TooLarge
@@ -33,10 +34,7 @@ def labelled_windows(
     with tempfile.TemporaryFile() as store:
         for recording in _recordings(path):
             first = store.tell() // 8
-            store.writelines(chunk.data for chunk in recording.require_iq().chunks())
-            store.flush()
-            samples = np.memmap(store, np.complex64, "r", 8 * first)
-            store.seek(0, 2)
+            samples = samples_of(recording.require_iq(), store)
             bands = [(note, _band(recording, note)) for note in _labelled(recording)]
             # Signals that are all centred are left exactly as they were stored.
             is_wideband = any(band and band[0] for _, band in bands)

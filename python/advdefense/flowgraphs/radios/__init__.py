@@ -8,16 +8,30 @@ import importlib
 from gnuradio import gr
 
 from .radio import DEFAULT_RATE, Radio, RadioSettings
-from .soapy import open_soapy
-from .usrp import open_usrp
+from .soapy import open_soapy, soapy_flush
+from .usrp import USRP_FLUSH, open_usrp
 
-__all__ = ["DEFAULT_RATE", "Radio", "RadioSettings", "check_radio", "is_radio", "open_radio"]
+__all__ = [
+    "DEFAULT_RATE",
+    "Radio",
+    "RadioSettings",
+    "check_radio",
+    "flush_of",
+    "is_radio",
+    "open_radio",
+]
 
 _DRIVERS = {"usrp": ("uhd", open_usrp), "soapy": ("soapy", open_soapy)}
 
 
 def is_radio(name: str) -> bool:
     return name.partition(":")[0] in _DRIVERS
+
+
+def flush_of(name: str) -> int:
+    """The samples that push all others out of a sender's queue, known without opening it."""
+    kind, _, arguments = name.partition(":")
+    return USRP_FLUSH if kind == "usrp" else soapy_flush(arguments)
 
 
 def check_radio(name: str, settings: RadioSettings) -> None:

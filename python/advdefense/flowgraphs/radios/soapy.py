@@ -27,6 +27,10 @@ _HACKRF_FLUSH = (15 + 1 + 4) * 131_072
 _FLUSH = 4_194_304 + 524_288
 
 
+def soapy_flush(arguments: str) -> int:
+    return _HACKRF_FLUSH if "driver=hackrf" in arguments else _FLUSH
+
+
 def open_soapy(
     flowgraph: gr.top_block, soapy: Any, arguments: str, settings: RadioSettings, transmit: bool
 ) -> Radio:
@@ -74,7 +78,7 @@ def open_soapy(
         locked,
     )
     check_readings(settings, readings)
-    flush = _HACKRF_FLUSH if "driver=hackrf" in arguments else _FLUSH
+    flush = soapy_flush(arguments)
     block = lo_offset.connect_device(flowgraph, device, on_host / rate, flush, transmit)
     return Radio(block, device, readings, set_gain, flush)
 

@@ -17,7 +17,7 @@ from .radio import (
     wait_for_lock,
 )
 
-_FLUSH = 1 << 19  # samples; twice what fits in an N210's 1 MiB transmit buffer
+USRP_FLUSH = 1 << 19  # samples; twice what fits in an N210's 1 MiB transmit buffer
 
 
 def open_usrp(
@@ -62,8 +62,8 @@ def open_usrp(
     if "lo_locked" in usrp.get_sensor_names(0):
         wait_for_lock("its local oscillator", lambda: usrp.get_sensor("lo_locked", 0).to_bool())
 
-    block = lo_offset.connect_device(flowgraph, usrp, on_host / rate, _FLUSH, transmit)
-    radio = Radio(block, usrp, readings, set_gain, _FLUSH)
+    block = lo_offset.connect_device(flowgraph, usrp, on_host / rate, USRP_FLUSH, transmit)
+    radio = Radio(block, usrp, readings, set_gain, USRP_FLUSH)
     if transmit:
         events = SinkEventCounter()
         flowgraph.msg_connect(usrp, "async_msgs", events, "events")

@@ -1,0 +1,151 @@
+"""Sweep modulations, defences and gains through radios, or a simulation, and report on them."""
+
+import argparse
+import math
+import sys
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from . import experiment_options, report_folder
+from .report import Report
+from .status import StatusLine
+
+if TYPE_CHECKING:
+    from ..experiment.folder import Folder
+    from ..experiment.forecast import Forecast
+    from ..experiment.plan import Plan
+    from ..experiment.running import Device
+
+add_arguments = experiment_options.add_arguments
+_RESUME = "What is done is kept; run the same command again to resume"
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from ..experiment.folder import Folder
+
+    folder = Folder(arguments.output)
+    if folder.path.exists() and not folder.path.is_dir():
+        raise ValueError(f"cannot write into {folder.path}: it is not a folder")
+    sender, listeners = experiment_options.devices(arguments)
+    if listeners and not sender:
+        return _record(arguments, folder, listeners)
+    plan = experiment_options.plan(arguments)
+    folder.check_plan(plan)
+    try:
+        return _sweep(arguments, plan, folder, sender, listeners)
+    except (KeyboardInterrupt, RuntimeError):
+        if folder.plan_file.exists():
+            _say(_RESUME)
+        raise
+
+
+def _sweep(
+    arguments: argparse.Namespace,
+    plan: "Plan",
+    folder: "Folder",
+    sender: "Device | None",
+    listeners: dict[str, "Device"],
+) -> Report:
+    from ..experiment.folder import RECEIVER
+    from ..experiment.forecast import forecast
+    from ..experiment.recording import SPARE_BYTES
+    from ..experiment.running import run_on_air, run_simulated, with_anchors
+    from ..experiment.sorting import sort_recordings
+    from ..flowgraphs.radios import flush_of
+
+    judges = report_folder.load_judges(arguments)
+    sort_recordings(folder, judges.key)  # those of a run that was stopped
+    roles = {*listeners, *folder.roles()} if sender else {RECEIVER}
+    will_report = bool(listeners) or not sender
+    points = folder.missing(plan.points(), set(listeners) or roles)
+    left = f"{len(points)} of {len(plan.points())} points are to do"
+    if sender:
+        points = with_anchors(plan, points)
+    intruders = list(judges.models.values()) * will_report
+    flush = flush_of(sender[0]) if sender else None
+    expected = forecast(plan, points, flush, len(listeners), intruders, judges.verdicts)
+    text = f"{left}. {_describe(expected, plan)}"
+    if points and expected.bytes + SPARE_BYTES > folder.free_bytes():
+        raise ValueError(f"{text} Only {_size(folder.free_bytes())} is free, so nothing was sent")
+    if arguments.dry_run:
+        return Report(text, asdict(expected))
+    _say(text)
+
+    if not sender:
+        run_simulated(plan, points, folder)
+    elif points:
+        run_on_air(plan, points, folder, sender, listeners)
+    if not will_report:
+        advice = "Stop the recorder, copy its folder into this one, and run `advdefense report`."
+        return Report(f"{len(points)} points were sent. {advice}", {"sent": len(points)})
+    report = report_folder.report(folder.path, folder.path, judges)
+    if report.data["missing"] and not report.failure:
+        return replace(report, failure=f"some points were not heard. {_RESUME}")
+    return report
+
+
+def _describe(expected: "Forecast", plan: "Plan") -> str:
+    text = (
+        f"This will take about {_duration(expected.seconds)} and {_size(expected.bytes)} of disk."
+    )
+    if not plan.frequency:
+        return f"{text} The radios are simulated."
+    if not expected.points:
+        return text
+    return (
+        f"{text} It sends for {_duration(expected.air_seconds)} on {plan.frequency / 1e6:.9g} MHz, "
+        f"at gains up to {max(plan.gains):g} dB, with no defence on the clean points."
+    )
+
+
+def _record(
+    arguments: argparse.Namespace, folder: "Folder", listeners: dict[str, "Device"]
+) -> Report:
+    from ..experiment.forecast import SAMPLE_BYTES
+    from ..experiment.recording import SPARE_BYTES, recording
+
+    speed = SAMPLE_BYTES * len(listeners) * arguments.rate  # bytes a second
+    room, limit = max(0, folder.free_bytes() - SPARE_BYTES) / speed, arguments.duration
+    span = (
+        f"for {_duration(limit)}, which takes {_size(speed * limit)}" if limit else "until Ctrl-C"
+    )
+    text = f"Recording {span}, at {_size(speed)} a second; the disk has room for {_duration(room)}."
+    if (limit or 0) > room:
+        raise ValueError(f"{text} Nothing was recorded")
+    if arguments.dry_run:
+        return Report(text, {"seconds": limit, "bytes": limit and round(speed * limit)})
+    before, seconds = set(folder.recordings()), 0.0
+    with ExitStack() as stack, suppress(KeyboardInterrupt), StatusLine() as status:
+        recorders = [
+            stack.enter_context(recording(*device, role, folder))
+            for role, device in listeners.items()
+        ]
+        _say(f"{text} Start the sender now.")
+        while (seconds := min(recorder.seconds for recorder in recorders)) < (limit or math.inf):
+            for recorder in recorders:
+                recorder.check()
+            status.show(f"{seconds:.0f} s recorded")
+            time.sleep(0.1)
+    files = [str(path) for path in folder.recordings() if path not in before]
+    return Report(
+        f"{seconds:.1f} s were recorded. Copy {folder.path} into the sender's folder, and run "
+        "`advdefense report` on that.",
+        {"seconds": seconds, "recordings": files},
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.1f} hours"
+
+
+def _size(count: float) -> str:
+    return f"{math.ceil(count / 1e6)} MB" if count < 1e9 else f"{count / 1e9:.1f} GB"
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # after a hang-up there is no terminal
+        print(text, file=sys.stderr, flush=True)

@@ -1,0 +1,152 @@
+"""What an experiment sends. All that decides its samples is in the `Plan`."""
+
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..defenses.keyed.keys import load_key
+from ..files import resolve_path
+from ..flowgraphs.link import Link
+from ..phy.waveform import Waveform
+from ..recordings.truth import CLEAN
+
+KEYED = "keyed"
+MOST_POINTS = 10_000
+MOST_POINT_SAMPLES = 1 << 25  # 256 MiB, since a point is held in memory whole
+_OPTION = re.compile(r"@(?=\w+=)")
+
+
+@dataclass(frozen=True)
+class Point:
+    """One modulation behind one defence, at one gain in dB."""
+
+    modulation: str
+    defense: str
+    gain: float
+
+    @property
+    def name(self) -> str:
+        """For its files. A user's defence may be any text, so a digest stands for it."""
+        defense = self.defense
+        if not re.fullmatch(r"[a-z-]+", defense):
+            words = re.sub(r"[^A-Za-z0-9.]+", "-", defense)[-32:].strip("-")
+            defense = f"{words}-{hashlib.sha256(ascii(defense).encode()).hexdigest()[:8]}"
+        return f"{self.modulation}_{defense}_{self.gain:g}dB"
+
+    def __str__(self) -> str:
+        return f"{self.modulation}, {self.defense}, {self.gain:g} dB"
+
+
+def sweep(
+    modulations: Sequence[str], defenses: Sequence[str], gains: Sequence[float]
+) -> list[Point]:
+    """Every combination, gain by gain."""
+    if not 0 < (count := len(modulations) * len(defenses) * len(gains)) <= MOST_POINTS:
+        raise ValueError(f"expected 1 to {MOST_POINTS} points, but this plan has {count}")
+    combinations = itertools.product(gains, modulations, defenses)
+    return [Point(modulation, defense, gain) for gain, modulation, defense in combinations]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A sweep over every modulation, defence and gain.
+
+    Parameters:
+        modulations: Those of the framed link.
+        defenses: Each is "none", "keyed" or a perturber's method, which options may follow, as in
+            "generator@strength=0.5".
+        gains: The sender's, in dB and rising. In simulation each is also the SNR.
+        frames: In each point.
+        sps, rolloff, code_rate: The link's.
+        backoff: dB under the converter's full scale.
+        rate: Samples a second.
+        frequency: Hz, or None for a simulation.
+        seed: Chooses a simulation's payloads and noise.
+        key_file: For keyed mode. It is never stored.
+    """
+
+    modulations: tuple[str, ...]
+    defenses: tuple[str, ...]
+    gains: tuple[float, ...]
+    frames: int
+    sps: int = 8
+    rolloff: float = 0.25
+    code_rate: str = "2/3"
+    backoff: float = 12.0
+    rate: float = 1e6
+    frequency: float | None = None
+    seed: int = 0
+    key_file: Path | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if (KEYED in self.defenses) != bool(self.key_file):
+            raise ValueError(
+                "the defence keyed and --key-file go together; make a key with `advdefense keygen`"
+            )
+        for modulation in self.modulations:
+            Waveform.named(modulation, self.sps, self.rolloff)  # raises if there is no such one
+        most = MOST_POINT_SAMPLES // max(self.link(x).frame_samples for x in self.points())
+        if self.frames > most:
+            raise ValueError(f"a point holds at most {most} frames at --sps {self.sps}")
+
+    def points(self) -> list[Point]:
+        return sweep(self.modulations, self.defenses, self.gains)
+
+    def link(self, point: Point) -> Link:
+        key_file = self.key_file if point.defense == KEYED else None
+        return Link(point.modulation, self.sps, self.rolloff, self.code_rate, key_file)
+
+    @property
+    def silence(self) -> int:
+        """Samples that are saved on each side of a point, in which its noise is measured."""
+        return 2048 * self.sps  # gives the noise's level to about 0.1 dB
+
+    def samples(self, point: Point) -> int:
+        """In its capture, with the silence."""
+        return self.frames * self.link(point).frame_samples + 2 * self.silence
+
+    def as_dict(self) -> dict[str, Any]:
+        """In JSON's types, with a fingerprint of the key and of each file that a defence reads."""
+        fields = {name: list(x) if isinstance(x, tuple) else x for name, x in vars(self).items()}
+        del fields["key_file"]
+        names = {name for defense in self.defenses for name in _files_of(defense)}
+        return fields | {
+            "key": self.key_file and load_key(self.key_file).fingerprint,
+            "files": {
+                name: hashlib.sha256(resolve_path(name).read_bytes()).hexdigest()
+                for name in sorted(names)
+                if resolve_path(name).is_file()
+            },
+        }
+
+
+def perturber_keywords(defense: str) -> dict[str, Any] | None:
+    """What a plan's defence means to the perturber, or None if it needs no perturber.
+
+    >>> perturber_keywords("bb-dms@decoy=QAM64@spr_db=11.5")
+    {'method': 'bb-dms', 'decoy': 'QAM64', 'spr_db': 11.5}
+    """
+    method, *options = _OPTION.split(defense)
+    if method in (CLEAN, KEYED):
+        if options:
+            raise ValueError(f"the defence {method} takes no options, but got {options[0]}")
+        return None
+    keywords = {"method": method}
+    for name, _, value in (option.partition("=") for option in options):
+        keywords[name] = value
+        with suppress(ValueError):  # what is not a number stays text
+            keywords[name] = json.loads(value)
+    return keywords
+
+
+def _files_of(defense: str) -> list[str]:
+    keywords = perturber_keywords(defense) or {"method": ""}
+    return list(
+        filter(None, [keywords["method"].rpartition(":")[0], str(keywords.get("model", ""))])
+    )

@@ -1,0 +1,108 @@
+"""Counts the lost frames and the bit errors in a capture of our link."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...defenses.keyed.keys import Key
+from ...evaluation.statistics import burst_error_interval
+from ...link.packets import PacketFinder
+from ...phy.codes import find_code
+from ...recordings.recording import CHUNK
+from ...recordings.truth import FILE_PAYLOAD, Framing
+from ..reception import FrameShape, decode, find_frames, match
+from ..traffic import sent_bits, sent_symbols
+from .estimates import frequency_offset
+
+_MOST_JITTER = 4  # symbols between two frames; the synchroniser is within 1.5 of each
+
+
+@dataclass(frozen=True)
+class LinkErrors:
+    """What the receiver made of some frames. None is unknown.
+
+    Parameters:
+        frames: How many were sent.
+        found: Those that the receiver found, good or not.
+        lost: Those that did not arrive without an error.
+        errors: In each sent frame. One that was not found has half of its bits wrong.
+        frame_bits: In one frame.
+        has_jump: Whether frames came earlier or later than the ones before them had them due.
+        offset: The carrier's, in cycles a sample.
+    """
+
+    frames: int
+    found: int
+    lost: int | None = None
+    errors: np.ndarray | None = None
+    frame_bits: int = 0
+    has_jump: bool = False
+    offset: float | None = None
+
+
+def count_errors(
+    samples: np.ndarray, modulation: str, link: Framing, key: Key | None
+) -> LinkErrors:
+    """`samples` hold the frames of `link`, with its silence on each side."""
+    shape = FrameShape.of(modulation, link)
+    if link.frames > 4 * (1 + len(samples) / shape.samples):
+        raise ValueError(f"{len(samples)} samples cannot hold its {link.frames} frames")
+    chunks = (samples[at : at + CHUNK] for at in range(0, len(samples), CHUNK))
+    starts, found = find_frames(chunks, shape, key)
+    seen = min(len(found), link.frames)
+    if link.key not in (None, key and key.fingerprint):
+        return LinkErrors(link.frames, seen, offset=frequency_offset(samples, starts, shape))
+    if link.payload == FILE_PAYLOAD:  # its bits are not known, but each frame has a CRC
+        lost = max(0, link.frames - _good_frames(found, modulation, link))
+        return LinkErrors(link.frames, seen, lost, offset=frequency_offset(samples, starts, shape))
+
+    due = np.rint((starts - link.silence) / shape.samples)
+    pairs = match(found, sent_symbols(modulation, link), due)
+    numbers, rows = np.array(list(pairs), int), np.array(list(pairs.values()), int)
+    bits = sent_bits(modulation, link)
+    errors = np.full(link.frames, bits.shape[1] // 2)
+    if pairs:
+        decoded = decode(found[rows], modulation, link.code_rate)
+        errors[numbers] = np.count_nonzero(decoded != bits[numbers], 1)
+    steps = np.diff(numbers)
+    lateness = np.diff(starts[rows]) - steps * shape.samples
+    return LinkErrors(
+        link.frames,
+        len(pairs),
+        int(np.count_nonzero(errors)),
+        errors,
+        bits.shape[1],
+        bool((np.abs(lateness) > (_MOST_JITTER + steps / 4) * link.sps).any()),  # 100 ppm
+        frequency_offset(samples, starts[rows], shape),
+    )
+
+
+def link_figures(counts: list[LinkErrors]) -> dict[str, int | float | None]:
+    """A row's figures, from those of its annotations. What cannot be known is None."""
+    losses = [x.lost for x in counts if x.lost is not None]
+    figures: dict[str, int | float | None] = {
+        "ber": None,
+        "ber_low": None,
+        "ber_high": None,
+        "errors": None,
+        "bits": 0,
+        "frames": sum(x.frames for x in counts) if counts else None,
+        "frames_found": sum(x.found for x in counts) if counts else None,
+        "frames_lost": sum(losses) if losses else None,
+    }
+    if known := [(x.errors, x.frame_bits) for x in counts if x.errors is not None]:
+        errors = np.concatenate([each for each, _ in known])
+        bits = sum(len(each) * size for each, size in known)
+        low, high = burst_error_interval(errors, bits)
+        total = int(errors.sum())
+        figures |= {"ber": total / bits, "ber_low": low, "ber_high": high}
+        figures |= {"errors": total, "bits": bits}
+    return figures
+
+
+def _good_frames(found: np.ndarray, modulation: str, link: Framing) -> int:
+    if not len(found):
+        return 0
+    data = np.packbits(decode(found, modulation, link.code_rate), 1)
+    blocks = data.reshape(-1, find_code(link.code_rate).block_bytes)
+    return len(PacketFinder().find(blocks))
