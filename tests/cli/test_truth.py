@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 import sigmf
+from gnuradio.advdefense.recordings.metadata import Annotation
 from gnuradio.advdefense.recordings.reading import open_recording
 from gnuradio.advdefense.recordings.truth import truths
+from gnuradio.advdefense.recordings.writing import write_recording
 from stand_ins import Air, installed
-from support import call
+from support import call, noise, signal
 
 TEST = ["--test", "--modulation", "QPSK"]
 
@@ -29,6 +32,30 @@ def test_tx_writes_valid_sigmf_with_the_truth_and_no_key(tmp_path, key_file):
     call("tx", *TEST, "--frames", 1, "--sink", path, "--key-file", key_file)
     assert truth_in(path)[1].defense == "keyed"
     assert json.loads(key_file.read_text())["key"][:16] not in path.read_text()
+
+
+def test_classify_scores_by_annotations_that_follow_a_defence(tmp_path):
+    clean, defended, boxed = (tmp_path / f"{name}.sigmf-meta" for name in "abc")
+    call("tx", *TEST, "--frames", 2, "--sink", clean, "--defense", "none")
+    assert call("classify", clean, "-o", boxed).data["accuracy"] == 1
+    assert call("classify", clean, "--truth", "bpsk").data["truths"]["BPSK"]["accuracy"] == 0
+    call("defend", boxed, defended, "--modulation", "QPSK")
+    assert truth_in(defended)[1].defense == "generator"  # and the verdicts are no truth
+    assert call("classify", defended).data["accuracy"] == 0
+
+
+def test_each_signal_meets_the_truth_of_its_own_band_and_a_miss_counts(tmp_path, rng):
+    path, count = tmp_path / "wide.sigmf-meta", 30_000
+    turn = np.exp(2j * np.pi * 0.2 * np.arange(count))
+    both = signal("BPSK", count) * turn + signal("QPSK", count) / turn + noise(rng, count, 20)
+    with write_recording(path, 1e6) as writer:
+        writer.write(both.astype(np.complex64))
+        for label, centre in ("bpsk", 200e3), ("QPSK", -200e3), ("8PSK", 0):
+            writer.annotations.append(Annotation(0, count, label, (centre - 8e4, centre + 8e4)))
+    result = call("classify", path).data
+    scores = {label: shares["accuracy"] for label, shares in result["truths"].items()}
+    assert scores == {"BPSK": 1, "QPSK": 1, "8PSK": 0}
+    assert result["accuracy"] == pytest.approx(2 / 3, abs=0.02)
 
 
 @pytest.mark.parametrize(

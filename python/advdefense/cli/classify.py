@@ -3,11 +3,11 @@
 import argparse
 import time
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import options
 from .report import Report
-from .status import StatusLine, counted
+from .status import StatusLine, counted, printable
 
 if TYPE_CHECKING:
     from ..blocks.signal_finder import signal_finder
@@ -35,6 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="listen only here, in Hz: an offset within the input, or a radio frequency",
     )
     parser.add_argument("--symbol-rate", type=options.positive, help="(default: estimated)")
+    parser.add_argument(
+        "--truth", metavar="CLASS", help="what was sent, to score against (default: SigMF's labels)"
+    )
     parser.add_argument("--duration", type=options.positive, help="seconds to listen to a radio")
     parser.add_argument(
         "-o",
@@ -55,6 +58,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from gnuradio import gr
 
     from ..blocks.recording_io import RecordingSink
+    from ..evaluation.against_truth import TruthScore
     from ..evaluation.signal_picture import check_picture_path, draw_signals
     from ..files import check_distinct
     from ..flowgraphs.annotating import annotated_copy
@@ -62,6 +66,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.running import run_checked
     from ..intruders.finding.arrays import check_heard
     from ..intruders.finding.waterfall import Waterfall
+    from ..phy.modulations import canonical_name
     from ..recordings.writing import Writer, output_files
 
     flowgraph, status, waterfall = gr.top_block(), StatusLine(), Waterfall()
@@ -78,6 +83,12 @@ def run(arguments: argparse.Namespace) -> Report:
         finder = _finder(arguments, source)
         search, stages = finder.search, [source.block, finder]
         flowgraph.connect(*stages)
+        if arguments.truth:
+            score: TruthScore | None = TruthScore.given(canonical_name(arguments.truth))
+        else:
+            score = TruthScore.annotated(source.recording) if source.recording else None
+        if score:
+            search.on_ended = score.add
         if arguments.output:
             copy = annotated_copy(flowgraph, source, search, arguments.output)
             stages += stack.enter_context(copy)
@@ -104,7 +115,14 @@ def run(arguments: argparse.Namespace) -> Report:
     lines = _describe(result, search.model.name, source.rate)
     if source.is_live:
         lines.append(f"{skipped} windows skipped, {counted(source.faults(), 'overflows')}")
-    extras = {"sample_rate": source.rate, "skipped": skipped, "overflows": source.faults()}
+    extras: dict[str, Any] = {
+        "sample_rate": source.rate,
+        "skipped": skipped,
+        "overflows": source.faults(),
+    }
+    if score:
+        extras |= score.result(search.samples)
+        lines += _describe_score(extras["truths"], result.classes)
     return Report("\n".join(lines), result.as_dict() | extras)
 
 
@@ -132,6 +150,17 @@ def _finder(arguments: argparse.Namespace, source: "Endpoint") -> "signal_finder
     if recording:
         finder.expect_retunes((each.start, each.frequency) for each in recording.captures)
     return finder
+
+
+def _describe_score(truths: dict[str, dict[str, float]], classes: tuple[str, ...]) -> list[str]:
+    return [
+        f"Of what was {printable(truth)}, the model named {shares['accuracy']:.0%} rightly and "
+        f"called {shares['unknown']:.0%} unknown, and the listener named "
+        f"{shares['listener_accuracy']:.0%} rightly."
+        + " The model has no such class."
+        * (truth not in classes)
+        for truth, shares in list(truths.items())[:_MOST_ROWS]
+    ]
 
 
 def _describe(result: "Classification", model: str, rate: float | None) -> list[str]:

@@ -45,7 +45,13 @@ def annotated_copy(
         rate *= symbols * sps
     # Boxes from an earlier run are left out.
     notes = [n for n in recording.annotations if not MODEL_LABELLED.items() <= n.fields.items()]
-    search.on_ended = lambda signal: notes.append(_annotation(signal, bool(rate)))
+    tell_others = search.on_ended
+
+    def on_ended(signal: Signal) -> None:
+        notes.append(_annotation(signal, bool(rate)))
+        tell_others(signal)
+
+    search.on_ended = on_ended
 
     with write_recording(path, rate) as writer:
         sink = RecordingSink(writer)
