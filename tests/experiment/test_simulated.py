@@ -165,15 +165,15 @@ def test_the_ber_interval_covers_errors_that_come_in_bursts(bursts_a_frame, rng)
 
 def test_a_users_defence_and_classifier_take_part(tmp_path):
     source, folder = tmp_path / "my defence.py", tmp_path / "out"
-    source.write_text("def turn(samples, waveform):\n    return samples * 1j\n")
+    source.write_text("def bend(samples, waveform):\n    return samples * abs(samples) ** 0.1\n")
     model = tmp_path / "mine.pt"
     shutil.copy(intruder_path("strided-cnn"), model)
-    name = f"{source}:turn"
+    name = f"{source}:bend"
     command = ["experiment", "-o", folder, *SMALL, "--gains", 15, "--defense", name]
     row = row_of(call(*command, "--model", model).data, name, 15)
     assert (row["ber"], row["intruders"]["mine.pt"]["accuracy"], row["flags"]) == (0, 1, [])
 
-    source.write_text("def turn(samples, waveform):\n    raise KeyError('oops')\n")
+    source.write_text("def bend(samples, waveform):\n    raise KeyError('oops')\n")
     with pytest.raises(ValueError, match="holds an experiment with files"):
         call(*command)
     with pytest.raises(ValueError, match="oops"):

@@ -81,7 +81,7 @@ def _rendering_seconds(plan: Plan, point: Point) -> float:
         if (one := cost(1)) > _LONG_TRIAL or plan.frames == 1:
             return one * plan.frames
         each = max(0.0, cost(_TRIAL_FRAMES) - one) / (_TRIAL_FRAMES - 1)
-    except (TypeError, ValueError) as error:
+    except (RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"cannot send {point.modulation} with {point.defense}: {error}") from error
     return one + each * (plan.frames - 1)
 

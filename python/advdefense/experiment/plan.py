@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..defenses.keyed.keys import load_key
+from ..defenses.sources import source_file
 from ..files import resolve_path
 from ..flowgraphs.link import Link
 from ..phy.waveform import Waveform
@@ -115,15 +116,13 @@ class Plan:
         """In JSON's types, with a fingerprint of the key and of each file that a defence reads."""
         fields = {name: list(x) if isinstance(x, tuple) else x for name, x in vars(self).items()}
         del fields["key_file"]
-        names = {name for defense in self.defenses for name in _files_of(defense)}
-        return fields | {
-            "key": self.key_file and load_key(self.key_file).fingerprint,
-            "files": {
-                name: hashlib.sha256(resolve_path(name).read_bytes()).hexdigest()
-                for name in sorted(names)
-                if resolve_path(name).is_file()
-            },
+        digests = {
+            defense: [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in paths]
+            for defense in self.defenses
+            if (paths := _files_of(defense))
         }
+        key = self.key_file and load_key(self.key_file).fingerprint
+        return fields | {"key": key, "files": digests}
 
 
 def perturber_keywords(defense: str) -> dict[str, Any] | None:
@@ -145,8 +144,7 @@ def perturber_keywords(defense: str) -> dict[str, Any] | None:
     return keywords
 
 
-def _files_of(defense: str) -> list[str]:
-    keywords = perturber_keywords(defense) or {"method": ""}
-    return list(
-        filter(None, [keywords["method"].rpartition(":")[0], str(keywords.get("model", ""))])
-    )
+def _files_of(defense: str) -> list[Path]:
+    keywords = perturber_keywords(defense) or {}
+    named = [source_file(keywords.get("method")), keywords.get("model")]
+    return [path for name in named if name and (path := resolve_path(str(name))).is_file()]

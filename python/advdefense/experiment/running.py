@@ -48,7 +48,7 @@ def run_on_air(
     try:
         for point in progress([x for x in points if not is_prepared(folder, x)], "preparing"):
             prepare(plan, point, folder, experiment)
-    except ValueError:
+    except (RuntimeError, ValueError):
         if is_new:  # so that the defence can be mended, and tried again in the same folder
             shutil.rmtree(folder.prepared, ignore_errors=True)
             folder.plan_file.unlink()
