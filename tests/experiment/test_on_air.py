@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pytest
+from gnuradio import soapy, uhd
 from gnuradio.advdefense.experiment import watchdog
 from gnuradio.advdefense.experiment.folder import Folder
 from stand_ins import Air, environment, installed
@@ -127,6 +128,7 @@ def test_a_sender_that_is_stopped_or_lost_logs_only_what_left_it(stop, tmp_path,
             call(*command)
         monkeypatch.undo()
         assert call(*command).data == {"sent": 1}
+        assert "sent already" in call(*command).text
     assert sorted([x.truth.gain for x in log] for log in Folder(folder).logs()) == [[20], [23]]
 
 
@@ -170,6 +172,10 @@ def test_nothing_radiates_unasked_or_above_the_highest_gain(words, message, tmp_
     with installed(air_in(tmp_path)) as devices, pytest.raises(ValueError, match=message):
         call("experiment", "-o", tmp_path / "x", *small, *words)
     assert not any(device.radiated for device in devices) and not (tmp_path / "x").exists()
+
+
+def test_the_real_sinks_count_what_they_take():
+    assert hasattr(uhd.uhd_python.usrp_sink, "nitems_read") and hasattr(soapy.sink, "nitems_read")
 
 
 def test_the_air_holds_the_points_at_their_own_gains_and_nothing_else(tmp_path):

@@ -77,8 +77,13 @@ def test_a_guess_that_was_withheld_is_scored_too(tmp_path, rng):
 
 
 def test_a_clean_capture_at_another_snr_is_no_control_and_clipping_shows(tmp_path, rng):
-    sent, defended = signal("QPSK", 20_000), {"advdefense:defense": "mine"}
-    save(tmp_path / "a.sigmf", sent + noise(rng, 20_000, 20), Annotation(0, 20_000, "QPSK"))
+    sent, clean = signal("QPSK", 20_000), {"advdefense:gain": 10}
+    defended = clean | {"advdefense:defense": "mine"}
+    save(
+        tmp_path / "a.sigmf",
+        sent + noise(rng, 20_000, 20),
+        Annotation(0, 20_000, "QPSK", None, clean),
+    )
     weak = (
         np.complex64(sent + noise(rng, 20_000, 0)).view(np.float32).clip(-2, 2).view(np.complex64)
     )

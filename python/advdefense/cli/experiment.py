@@ -77,6 +77,9 @@ def _sweep(
         run_simulated(plan, points, folder)
     elif points:
         run_on_air(plan, points, folder, sender, listeners)
+    if not will_report and not points:
+        again = f"To send them again, delete {folder.path / 'sent'} or name another folder."
+        return Report(f"Every point has been sent already. {again}", {"sent": 0})
     if not will_report:
         advice = "Stop the recorder, copy its folder into this one, and run `advdefense report`."
         return Report(f"{len(points)} points were sent. {advice}", {"sent": len(points)})

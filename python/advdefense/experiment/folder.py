@@ -180,9 +180,9 @@ def write_json(data: dict[str, Any], path: Path) -> None:
 def _reading(path: Path, version: int) -> Iterator[Any]:
     """Gives the file's fields. A fault in using them is reported as the file's."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(path.read_bytes(), parse_constant=int)  # int refuses NaN and Infinity
         if fields["version"] != version:
-            raise ValueError(f"it has version {fields['version']}; this release reads {version}")
+            raise ValueError(f"it has version {fields['version']!r}; this release reads {version}")
         yield fields
     except KeyError as error:
         raise ValueError(f"cannot read {path}: it lacks {error}") from error

@@ -95,24 +95,23 @@ class Sender:
         log_file, watchdog = folder.new_log(), Watchdog(self._address, self._plan.rate)
         logged: list[Transmission] = []
 
-        def log_what_left() -> None:
+        def log_what_left() -> list[Point]:
             given = self._given[len(logged) :]
             left = [self._with_faults(x) for x in given if self._has_left(x.start + x.samples)]
-            logged.extend(left)
             if left:
-                write_log(logged, log_file)
-            on_tick([transmission.point for transmission in left])
+                write_log(logged + left, log_file)  # first, since Ctrl-C may cut it short
+                logged.extend(left)
+            return [transmission.point for transmission in left]
 
         def tick() -> None:
             watchdog.check(self._taken())
-            log_what_left()
+            on_tick(log_what_left())
 
         try:
             run_checked(self._flowgraph, source, self._radio.block, on_tick=tick)
-        except KeyboardInterrupt:
-            log_what_left()
-            raise
-        log_what_left()
+        finally:
+            last = log_what_left()
+        on_tick(last)
         if len(logged) < len(order):
             raise RuntimeError(f"{self._address} stopped before the last point had left it")
 

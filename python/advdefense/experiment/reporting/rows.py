@@ -1,6 +1,5 @@
 """Finds the labelled recordings in a folder, and sets each defended row beside its clean one."""
 
-import math
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -22,7 +21,8 @@ from .measuring import Judges, Measured, measure
 Row = dict[str, Any]
 NO_CLEAN, FAILS_CLEAN = "no clean signal to compare with", "fails on the clean signal"
 LEAST_CLEAN_ACCURACY = 0.8  # an intruder that misses more than a fifth unaided was not beaten
-_SAME_SNR_DB = 2.0  # between captures that state no gain; blind readings differ by about 1 dB
+_SAME_SNR_DB = 2.0  # blind readings of one SNR differ by about 1 dB
+_FAINT_DB = -10.0  # under this, a reading is too rough to compare
 _NOISELESS_DB = 30.0  # above this, a blind reading is of the signal's own skirts
 
 
@@ -151,11 +151,11 @@ def _conditions(row: Row) -> tuple[Any, ...]:
 
 
 def _nearest(row: Row, candidates: list[Row] | None) -> Row | None:
-    """Where no gain is stated, only the SNR can show that the conditions were alike."""
+    """One gain is not enough, since an antenna may have moved before a run was resumed."""
     best = min(candidates or [], key=lambda x: abs(_snr(x) - _snr(row)), default=None)
-    is_alike = best and (row["gain"] is not None or abs(_snr(best) - _snr(row)) <= _SAME_SNR_DB)
-    return best if is_alike else None
+    return best if best and abs(_snr(best) - _snr(row)) <= _SAME_SNR_DB else None
 
 
 def _snr(row: Row) -> float:
-    return -math.inf if row["snr_db"] is None else min(row["snr_db"], _NOISELESS_DB)
+    snr_db = row["intruder_snr_db"]
+    return _FAINT_DB if snr_db is None else min(max(snr_db, _FAINT_DB), _NOISELESS_DB)
