@@ -28,6 +28,10 @@ if(NOT wanted_key MATCHES "gcc|clang|system")
   # conda-forge builds GNU Radio with the compiler left out of the key.
   set(GNURADIO_PYBIND11_DEFINITIONS
       [[PYBIND11_COMPILER_TYPE=""]] [[PYBIND11_STDLIB=""]] [[PYBIND11_BUILD_ABI=""]])
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND wanted_key MATCHES "_gcc_libstdcpp(_cxxabi[0-9]+)")
+  # With the same standard library Clang's code is compatible with GCC's, though their keys differ.
+  set(GNURADIO_PYBIND11_DEFINITIONS
+      [[PYBIND11_COMPILER_TYPE="_gcc"]] "PYBIND11_BUILD_ABI=\"${CMAKE_MATCH_1}\"")
 endif()
 if(NOT GNURADIO_PYBIND11_KEY STREQUAL wanted_key)
   set(probe "${PROJECT_BINARY_DIR}/pybind11_key")

@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16, APSK32]
 - id: code_rate
   label: Code Rate
   dtype: enum
@@ -36,7 +36,7 @@ outputs:
 
 asserts:
 - ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
+  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM GMSK MSK APSK16 16APSK APSK32 32APSK'.split() }
 - ${ frames >= 0 }
 - ${ repeat >= 1 }
 
@@ -53,7 +53,7 @@ documentation: |
       Bits, one a byte, for a Transmitter with the same code rate. Each frame starts with a modulation tag.
 
   Parameters:
-      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64. It sets how much a frame holds.
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16 or APSK32. It sets how much a frame holds.
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
       File: up to 4 GiB. Empty sends the test sequence.
       Test Frames: 0 is endless.

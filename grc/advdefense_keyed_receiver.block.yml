@@ -44,7 +44,7 @@ outputs:
 
 asserts:
 - ${ len(key_file) > 0 }
-- ${ sps in range(2, 65, 2) }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 
 templates:
@@ -63,7 +63,7 @@ documentation: |
 
   Parameters:
       Key File: from `advdefense keygen`. Only its path is saved with the flowgraph. There is no default.
-      Samples/Symbol: an even number.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols.
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
       Show Symbols: adds the second output.

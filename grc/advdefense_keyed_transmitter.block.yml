@@ -40,7 +40,7 @@ asserts:
 - ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in '8PSK PSK8 BPSK QPSK PAM4
   4PAM QAM16 16QAM QAM64 64QAM'.split() }
 - ${ len(key_file) > 0 }
-- ${ sps in range(2, 65, 2) }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 
 templates:
@@ -59,7 +59,7 @@ documentation: |
   Parameters:
       Modulation: 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64. FSK has no symbols to mix. Behind a Frame Source it follows the tags of that block.
       Key File: from `advdefense keygen`. Only its path is saved with the flowgraph. There is no default.
-      Samples/Symbol: an even number.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols.
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
 

@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16, APSK32]
 - id: sps
   label: Samples/Symbol
   dtype: int
@@ -45,8 +45,8 @@ outputs:
 
 asserts:
 - ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
-- ${ sps in range(2, 65, 2) }
+  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM GMSK MSK APSK16 16APSK APSK32 32APSK'.split() }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 
 templates:
@@ -66,8 +66,8 @@ documentation: |
       symbols: of those frames, at unit gain.
 
   Parameters:
-      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64.
-      Samples/Symbol: an even number.
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16 or APSK32.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
       Show Symbols: adds the second output.

@@ -8,7 +8,7 @@ parameters:
   label: Modulation
   dtype: string
   default: QPSK
-  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64]
+  options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16, APSK32]
 - id: sps
   label: Samples/Symbol
   dtype: int
@@ -34,8 +34,8 @@ outputs:
 
 asserts:
 - ${ modulation.upper().replace('-', '').replace('_', '').replace(' ', '') in 'GFSK CPFSK 8PSK PSK8 BPSK
-  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM'.split() }
-- ${ sps in range(2, 65, 2) }
+  QPSK PAM4 4PAM QAM16 16QAM QAM64 64QAM GMSK MSK APSK16 16APSK APSK32 32APSK'.split() }
+- ${ sps in range(2, 65) }
 - ${ 0 < rolloff <= 1 }
 
 templates:
@@ -52,8 +52,8 @@ documentation: |
       One burst at unit power for each frame, tagged tx_sob, tx_eob, packet_len and modulation.
 
   Parameters:
-      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16 or QAM64. Behind a Frame Source it follows that block's tags, frame by frame.
-      Samples/Symbol: an even number.
+      Modulation: GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, APSK16 or APSK32. Behind a Frame Source it follows that block's tags, frame by frame.
+      Samples/Symbol: a whole number from 2 to 64.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
       Code Rate: 2/3 (128 states) or 1/2 (64 states). Both ends must agree.
 

@@ -14,7 +14,7 @@ namespace gr::advdefense
 stream_block::stream_block(const std::string& name, int input_size, int output_size,
                            int largest_take)
     : gr::block(name, io_signature::make(1, 1, input_size), io_signature::make(1, 1, output_size)),
-      d_input_size(input_size), d_output_size(output_size), d_largest_take(largest_take)
+      d_output_size(output_size), d_largest_take(largest_take)
 {
     set_tag_propagation_policy(TPP_DONT);
     // Not GNU Radio's logger, which some distributions send to standard output.

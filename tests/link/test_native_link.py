@@ -64,3 +64,19 @@ def test_any_whole_rate_decodes_and_so_do_swapped_i_and_q(name, sps, swap):
     air = play([1j * sent.conj() if swap else sent])
     run_chain(air, advdefense.front_end(25, 0.01 / sps, 30), receiver, sink)
     assert (receiver.frames(), sink.frames(), sink.errors()) == (2, 2, 0)
+
+
+@pytest.mark.parametrize("name", ["GFSK", "CPFSK", "GMSK", "PAM4", "QAM64", "APSK32"])
+@pytest.mark.parametrize("offset", [-0.05, 0.05])
+def test_the_carrier_may_be_off_by_four_tenths_of_the_symbol_rate(name, offset):
+    ends = advdefense.frame_source(name, frames=2), advdefense.transmitter(name)
+    channel, sink = advdefense.front_end(20, offset), advdefense.frame_sink()
+    run_chain(*ends, channel, advdefense.receiver(name), sink)
+    assert (sink.frames(), sink.errors()) == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["OQPSK", "PI4QPSK", "4FSK"])
+def test_what_the_receiver_cannot_follow_is_refused_at_both_ends(name):
+    for end in (advdefense.transmitter, advdefense.receiver):
+        with pytest.raises(ValueError, match=f"does not carry {name}"):
+            end(name)

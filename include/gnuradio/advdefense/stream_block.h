@@ -55,7 +55,7 @@ private:
     void take_input(const void* items, int available);
     int give_output(void* output, int room);
 
-    const int d_input_size, d_output_size, d_largest_take;
+    const int d_output_size, d_largest_take;
     std::vector<char> d_ready; // output, of which the first d_ready_given bytes have left
     size_t d_ready_given = 0;
     uint64_t d_emitted = 0;
