@@ -32,6 +32,9 @@ UNSEEN = (
     "filtered-resnet",
     "pet-cgdnn",
     "polar-lstm",
+    "filtered-resnet-14",
+    "polar-lstm-14",
+    "resnet-14x1024",
     "resnet-sps4",
 )
 
