@@ -93,8 +93,8 @@ class StoredPoint:
 
 
 def test_a_stored_point_is_read_back(tmp_path, monkeypatch):
-    # Points are measured again under another release, because its results may differ.
-    monkeypatch.setattr(runner, "__version__", "0.1.0")
+    # Points are measured again under other code. That release knew its code by its number.
+    monkeypatch.setattr(runner, "code_digest", lambda: "0.1.0")
     monkeypatch.setattr(runner, "CACHE_VERSION", 1)
     study = runner.Study(
         lambda run: [StoredPoint(10)], lambda rows: runner.Summary("", {"rows": rows}), lambda _: {}

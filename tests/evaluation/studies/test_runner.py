@@ -6,8 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import torch
-from gnuradio.advdefense.evaluation.studies import find_study
-from gnuradio.advdefense.evaluation.studies.runner import Run, Study, Summary, run_study
+from gnuradio.advdefense.evaluation.studies import find_study, runner
+from gnuradio.advdefense.evaluation.studies.runner import (
+    Run,
+    Study,
+    Summary,
+    code_digest,
+    run_study,
+)
 from matplotlib.figure import Figure
 
 
@@ -111,3 +117,24 @@ def test_cuda_without_a_gpu_is_refused(tmp_path):
 def test_an_unknown_study_is_refused():
     with pytest.raises(ValueError, match="evasion-table"):
         find_study("table")
+
+
+def test_other_code_measures_again(tmp_path, monkeypatch):
+    study, run = make_study(tmp_path, names=("a",)), Run(tmp_path / "results")
+    for digest, calls in (("before", 1), ("before", 1), ("after", 2)):
+        monkeypatch.setattr(runner, "code_digest", lambda digest=digest: digest)
+        run_study("draws", study, run)
+        assert len((tmp_path / "calls").read_text().split()) == calls
+
+
+def test_the_digest_follows_the_code_that_measures(tmp_path):
+    def after_writing(name):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+        return code_digest.__wrapped__(tmp_path)
+
+    first = after_writing("phy/modem.py")
+    assert after_writing("presentation/tables.py") == first != after_writing("bindings/native.so")
+    assert [path.name.split(".")[0] for path in runner._native_library()] == [
+        "libgnuradio-advdefense"
+    ]

@@ -20,16 +20,20 @@ A study is a `Study` with three functions. Its points are frozen dataclasses tha
         plot=lambda rows: {"accuracy": figure},
     )
 
-Each finished point and model is stored under a digest of its `repr`, the seed, the device and the
-bytes of its models. So a run resumes where it stopped, studies share what they have in common, and
-nothing is reused under other settings. All that decides a result must therefore be in the `repr`.
+Each finished point and model is stored under a digest of its `repr`, the seed, the device, the
+bytes of its models and the package's code. So a run resumes where it stopped, studies share what
+they have in common, and nothing is reused under other settings or other code. All else that decides
+a result must therefore be in the `repr`.
 """
 
 import csv
 import hashlib
+import importlib
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -44,7 +48,8 @@ from ...optimisation import check_device
 from ..plots import save_figure
 
 RESULTS_VERSION = 1
-CACHE_VERSION = 2  # raise it when the same point or model would now give another result
+CACHE_VERSION = 1  # of a stored point's file
+_NOT_MEASURING = {"cli", "presentation"}  # folders whose code only reads options or shows results
 
 Row = dict[str, Any]  # JSON values. Lists and dicts reach the summary and plots, but not the CSV.
 
@@ -107,14 +112,14 @@ class Run:
         return path
 
     def _key(self, *subject: object) -> str:
-        return _digest(CACHE_VERSION, __version__, self.seed, self.quick, self.device, *subject)
+        return _digest(CACHE_VERSION, code_digest(), self.seed, self.quick, self.device, *subject)
 
 
 def run_study(name: str, study: Study, run: Run) -> Summary:
     """Measure what is not yet stored, and write the results to `run.folder / name`."""
     check_device(run.device)
-    output, cache = run.folder / name, run.folder / "cache" / "points"
-    for folder in (output, cache):
+    output, stored = run.folder / name, run.folder / "cache" / "points"
+    for folder in (output, stored):
         folder.mkdir(parents=True, exist_ok=True)
 
     points = list(dict.fromkeys(study.points(run)))
@@ -125,7 +130,7 @@ def run_study(name: str, study: Study, run: Run) -> Summary:
         for model, path in zip(models, paths, strict=True)
     }
     files = {
-        point: cache / f"{run._key(point, [contents[model] for model in point.models()])}.json"
+        point: stored / f"{run._key(point, [contents[model] for model in point.models()])}.json"
         for point in points
     }
     missing = [point for point in points if _stored_rows(files[point]) is None]
@@ -141,6 +146,27 @@ def run_study(name: str, study: Study, run: Run) -> Summary:
     for stem, figure in study.plot(rows).items():
         save_figure(figure, output / f"{stem}.png")
     return Summary(f"{summary.text}\n\nResults and plots are in {output}", data)
+
+
+@cache
+def code_digest(package: Path = Path(__file__).parents[2]) -> str:
+    """Changes with the release, and with any code of ours that a result may rest on."""
+    modules = [
+        path
+        for path in sorted(package.rglob("*"))
+        if path.suffix in (".py", ".so")
+        and _NOT_MEASURING.isdisjoint(path.relative_to(package).parts)
+    ]
+    files = [*modules, *_native_library()]
+    return _digest(__version__, *(hashlib.sha256(path.read_bytes()).digest() for path in files))
+
+
+def _native_library() -> set[Path]:
+    """Our C++ library lies outside the package. Linux says from where it was loaded."""
+    importlib.import_module("...bindings.native_link", __package__)
+    maps = Path("/proc/self/maps")
+    mapped = maps.read_text() if maps.exists() else ""
+    return set(map(Path, re.findall(r"(?m)/.*/libgnuradio-advdefense\.so[.\d]*$", mapped)))
 
 
 def _digest(*subject: object) -> str:
