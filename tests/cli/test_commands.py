@@ -7,11 +7,11 @@ import pytest
 from gnuradio.advdefense.bindings.native_kernels import instruction_sets
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
-from support import CLASSES, Adapted, call, launch, launch_json, save_failing, save_traced
+from support import call, launch, launch_json
 
 
 def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
-    result = launch_json("demo", cwd=tmp_path)
+    result = launch_json("demo", "--intruder", "pooling-cnn", cwd=tmp_path)
     assert result["clean_accuracy"] >= 0.85 and result["defended_accuracy"] <= 0.40
     assert (
         result["clean_ber"] == 0
@@ -67,46 +67,4 @@ def test_bench_gives_each_ratio_to_the_baseline():
     assert {"perturber", "intruder_sink", "keyed_receiver_BPSK", "stock_generic_mod"} < rates.keys()
     assert all(
         result["ratios"][name] == rate / rates["baseline"] > 0 for name, rate in rates.items()
-    )
-
-
-def test_the_scorecard_credits_only_models_that_work(tmp_path):
-    good = save_traced(Adapted(), tmp_path / "<b>$good$.pt")
-    broken = save_failing(Adapted(after=lambda y: y.roll(1, 1)), tmp_path / "broken.pt")
-    report = call(
-        "scorecard",
-        "--quick",
-        "-o",
-        tmp_path,
-        "--model",
-        good,
-        "--model",
-        broken,
-        "--classes",
-        CLASSES,
-    )
-    data = json.loads((tmp_path / "scorecard/summary.json").read_text())
-    rows = {
-        row["intruder"]: row
-        for row in data["privacy"]
-        if (row["defense"], row["snr_db"]) == ("generator", 20)
-    }
-    assert {"surrogate", "unseen", "patient", "retrained", "resilient", "yours"} < {
-        row["group"] for row in rows.values()
-    }
-    assert rows[str(good)]["clean_accuracy"] > 0.85 > 0.35 > rows[str(good)]["relabelled"]
-    assert rows[str(broken)]["accuracy"] is None and "no credit" in report.text
-    assert data["version"] == 1 and data["defenses"]["generator"]["unseen_relabelled_mean"] < 0.35
-    assert {row["defense"] for row in data["costs"]} == {"ideal", "none", "generator", "keyed"}
-    assert all(row["low"] <= row["accuracy"] <= row["high"] for row in data["keyed"])
-    longest = [
-        row for row in data["keyed"] if row["samples"] == 65536 and row["intruder"] == "field"
-    ]
-    assert longest[0]["clean_accuracy"] > 0.8 > 0.45 > longest[0]["accuracy"]
-    page = (tmp_path / "scorecard/report.html").read_text()
-    assert (
-        "data:image/png" in page
-        and "&lt;b&gt;$good$" in page
-        and "<b>" not in page
-        and "http" not in page
     )

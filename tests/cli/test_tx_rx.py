@@ -118,7 +118,7 @@ def test_tx_defends_unless_told_not_to(payload, tmp_path):
     air, shares = tmp_path / "air.cf32", []
     for words in ([], ["--defense", "none"]):
         call("tx", payload, "--sink", air, "--modulation", "QPSK", *words)
-        result = call("classify", air, "--model", "resnet").data
+        result = call("classify", air, "--model", "pooling-cnn").data
         shares.append(result["counts"]["QPSK"] / result["windows"])
     assert shares[0] < 0.15 and shares[1] > 0.85
 

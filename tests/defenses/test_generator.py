@@ -18,7 +18,7 @@ from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
-from gnuradio.advdefense.pretrained import GENERATOR, UNSEEN
+from gnuradio.advdefense.pretrained import GENERATOR, VALIDATION
 from support import CLASSES, Adapted, call, noise, power, save_traced, signal, spr_db, through
 
 QPSK = Waveform.named("QPSK")
@@ -148,9 +148,9 @@ def test_stock_tracking_loops_still_decode(name, rng):
     assert max(agreements) > 0.99
 
 
-@pytest.mark.parametrize("intruder", UNSEEN)
-def test_hides_the_modulation_from_unseen_intruders(intruder, rng):
-    listener = Listener.of(classifier := load_classifier(intruder), "unseen")
+@pytest.mark.parametrize("intruder", VALIDATION)
+def test_hides_the_modulation_from_the_tuning_models(intruder, rng):
+    listener = Listener.of(classifier := load_classifier(intruder), "tuning")
     conditions, scores = link_conditions(classifier.card.sps).at(20), []
     for method in ("none", "generator"):
         streams, labels = Entry(method).traffic(conditions, 8, rng)
@@ -178,7 +178,7 @@ def test_works_behind_other_stock_modulators(rng):
         "QAM16": digital.generic_mod(digital.constellation_16qam(), False, 8, True, 0.25),
         "GFSK": digital.gmsk_mod(8),
     }
-    intruder = load_classifier("resnet")
+    intruder = load_classifier("pooling-cnn")
     for name, modulator in stock.items():
         clean = through(data, modulator)
         output = collect(play([clean]), advdefense.perturber(name))

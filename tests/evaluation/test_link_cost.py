@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from gnuradio.advdefense.evaluation.link_cost import (
     BerPoint,
+    eb_n0_db,
     find_threshold,
     ideal_ber,
     sent_frames,
@@ -48,3 +49,25 @@ def test_spectrum_and_peak_measures_match_white_noises_closed_forms(rng):
         10 * np.log10(1 - 1.25 / 8), abs=0.03
     )
     assert peak_to_average_db(samples) == pytest.approx(10 * np.log10(np.log(1000)), abs=0.1)
+
+
+def test_energy_per_bit_counts_the_code_and_every_symbol_of_a_frame(key_file):
+    # At 8 samples a symbol, uncoded QPSK has an Eb/N0 of 6.02 dB over its SNR.
+    assert eb_n0_db(Link("QPSK", ideal=True), 0) == pytest.approx(6.02 + 1.76, abs=0.04)
+    plain, keyed = Link("QPSK"), Link("QPSK", key_file=key_file)
+    on_air = [np.count_nonzero(sent_frames(link, None, 2)) for link in (plain, keyed)]
+    longer_db = 10 * np.log10(on_air[1] / on_air[0])
+    assert eb_n0_db(keyed, 0) - eb_n0_db(plain, 0) == pytest.approx(longer_db, abs=0.02)
+    assert longer_db > 0.1
+
+
+def test_the_kinds_of_qpsk_need_the_same_snr_on_the_ideal_link():
+    bers = [ideal_ber(Link(name))(-3.6, 70_000).ber for name in ("QPSK", "OQPSK", "PI4QPSK")]
+    assert 0 < max(bers) < 1.6 * min(bers)
+
+
+def test_the_ideal_receiver_knows_the_gain_of_a_perturbed_signal(rng):
+    link = Link("QAM64", ideal=True)
+    clean = sent_frames(link, None, 2)
+    far_tone = np.exp(0.8j * np.pi * np.arange(len(clean))).astype(np.complex64)
+    assert ideal_ber(link, sent=(clean + far_tone) / np.float32(2**0.5))(30, 1).errors == 0

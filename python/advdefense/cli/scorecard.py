@@ -1,10 +1,9 @@
 """Judge every defence against every kind of intruder; writes a table, JSON and an HTML report."""
 
 import argparse
-from pathlib import Path
 
 from ..defenses import METHODS
-from . import study_options
+from . import options, study_options
 from .report import Report
 
 _DEFENSES = (*METHODS, "keyed")
@@ -21,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--model",
-        type=Path,
+        type=options.path,
         action="append",
         default=[],
         metavar="FILE",
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--classes", metavar="A,B,..", help="for your intruders that have no card")
     parser.add_argument(
         "--generator",
-        type=Path,
+        type=options.path,
         action="append",
         default=[],
         metavar="FILE",

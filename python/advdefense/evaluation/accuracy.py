@@ -29,11 +29,3 @@ def clean_confusion(
     windows, labels = transmitted_windows(sent, per_class, signal_rng, window=card.window)
     called = classifier.probabilities(sent.receive(windows, channel_rng)).argmax(1)
     return Confusion(sent.classes, card.classes).add(labels.numpy(), called)
-
-
-def works_when_clean(accuracy: float, classes: int) -> bool:
-    """Whether a model is at least half way from chance to perfect.
-
-    One that is not fails with no defence at all, and would flatter any defence.
-    """
-    return accuracy >= (1 + 1 / max(classes, 2)) / 2

@@ -1,8 +1,8 @@
-"""Every intruder, retrained on keyed traffic and knowing the scheme, but not the key."""
+"""Intruders that are retrained on keyed traffic and know the scheme, but not the key."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,16 +19,18 @@ from ...link import frames
 from ...phy import channels
 from ...phy.modulations import MODULATIONS
 from ...phy.waveform import Waveform
-from ...pretrained import SURROGATES, UNSEEN, intruder_path
+from ...pretrained import intruder_path
 from ..statistics import wilson_interval
 from ..studies.runner import Row, Run
 from .entries import STREAM, link_conditions
-from .listeners import CUMULANTS, SYMBOLS, Listener, Traffic
+from .listeners import CUMULANTS, SYMBOLS, Listener, NearestMean, Traffic
 
 SNR_DB = 30
 LENGTHS = (128, 1024, 8192, 65536)  # samples that an intruder hears for one verdict
 _FRAMES = 3  # that the longest capture spans
 _BATCH = 8  # captures of each modulation at a time
+_READY = ("filtered-resnet-14", "polar-lstm-14", "resnet-14x1024")  # unseen, and not retrained
+_INSIDER = "knows the frame"
 
 
 def awkward_payload(name: str, rng: np.random.Generator) -> np.ndarray:
@@ -76,19 +78,19 @@ class KeyedPrivacyPoint:
 
     captures: int  # for each modulation, to test on
     retraining_steps: int
-    networks: tuple[str, ...] = tuple(name for name in (*SURROGATES, *UNSEEN) if "sps4" not in name)
+    networks: tuple[str, ...] = ("field", "polar-lstm-14", "resnet-14x1024")  # to retrain
     kind: ClassVar[str] = "keyed"
 
     def frames(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         return keyed_frames(count, rng)
 
     def models(self) -> list[Path]:
-        return [intruder_path(name) for name in self.networks]
+        return [intruder_path(name) for name in (*self.networks, *_READY)]
 
     def measure(self, run: Run) -> list[Row]:
         rng = np.random.default_rng(run.seed_for(self))
         channel_rng = torch.Generator().manual_seed(run.seed_for(self, "channel"))
-        conditions = replace(link_conditions(8).at(SNR_DB), classes=LINEAR)
+        conditions = link_conditions(8, LINEAR).at(SNR_DB)
 
         def on_air(symbols: np.ndarray) -> torch.Tensor:
             waveforms = [conditions.draw_waveform(KEYED_FORMAT.modulation, rng) for _ in symbols]
@@ -105,33 +107,40 @@ class KeyedPrivacyPoint:
             labels[:: max(1, self.captures // 32)].repeat(LENGTHS[-1] // STREAM)
         )
         traffic = Traffic(pieces, piece_labels, conditions)
+        few = Traffic(pieces[::4], piece_labels[::4], conditions)
         listeners = [
-            Listener.retrained(load_classifier(name), traffic, self.retraining_steps)
-            for name in self.networks
-        ]
-        listeners += [
-            Listener.trees(CUMULANTS, Traffic(pieces[::4], piece_labels[::4], conditions)),
-            Listener.trees(SYMBOLS, traffic),
+            *(
+                Listener.retrained(load_classifier(name), traffic, self.retraining_steps)
+                for name in self.networks
+            ),
+            Listener.fitted(CUMULANTS, BoostedTrees, few, "retrained"),
+            Listener.fitted(SYMBOLS, BoostedTrees, traffic, "retrained"),
+            Listener.fitted(
+                SYMBOLS, NearestMean, traffic, "retrained", "synchronising, nearest mean"
+            ),
+            *(
+                Listener.of(load_classifier(name), "unseen", f"{name}, ready-made")
+                for name in _READY
+            ),
         ]
 
-        right: dict[tuple[str, int], list[bool]] = defaultdict(list)
+        evidence: dict[str, list[np.ndarray]] = defaultdict(list)
+        truths = []
         for symbols, labels in self._batches(rng):
             heard = conditions.receive(on_air(symbols), channel_rng).numpy()
-            names = np.array(LINEAR)[labels]
-            called = insider.probabilities(at_symbol_rate(symbols)).argmax(1)
-            right["knows the frame", LENGTHS[-1]] += list(called == labels)
+            truths.append(labels)
+            evidence[_INSIDER].append(insider.probabilities(at_symbol_rate(symbols))[:, None])
             for listener in listeners:
-                evidence = listener.evidence(heard)
-                for length in (length for length in LENGTHS if length >= listener.window):
-                    called = listener.listening_for(length).verdicts(evidence)[:, 0]
-                    right[listener.name, length] += list(
-                        np.array(listener.classes)[called] == names
-                    )
+                length = listener.window if listener.group == "unseen" else LENGTHS[-1]
+                evidence[listener.name].append(listener.evidence(heard[:, :length]))
+        listeners.append(
+            Listener(_INSIDER, "retrained", LINEAR, LENGTHS[-1], insider.probabilities)
+        )
+        labels = np.concatenate(truths)
         return [
-            {"kind": self.kind, "intruder": name, "samples": length, "verdicts": len(hits)}
-            | {"accuracy": float(np.mean(hits))}
-            | dict(zip(("low", "high"), wilson_interval(sum(hits), len(hits)), strict=True))
-            for (name, length), hits in right.items()
+            {"kind": self.kind} | row
+            for listener in listeners
+            for row in _scores(listener, np.concatenate(evidence[listener.name]), labels)
         ]
 
     def _batches(self, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -150,6 +159,15 @@ class UnmaskedControl(KeyedPrivacyPoint):
         for capture, name in zip(captures, np.array(LINEAR)[labels], strict=True):
             capture[:, slots] = rng.choice(MODULATIONS[name].points, capture[:, slots].shape)
         return captures, labels
+
+
+def _scores(listener: Listener, evidence: np.ndarray, labels: np.ndarray) -> Iterator[Row]:
+    """One verdict from each capture, because the interval needs independent verdicts."""
+    for length in LENGTHS:
+        if 1 <= (windows := length // listener.window) <= evidence.shape[1]:
+            row = listener.listening_for(length).score(evidence[:, :windows], labels, LINEAR)
+            low, high = wilson_interval(round(row["accuracy"] * row["verdicts"]), row["verdicts"])
+            yield row | {"low": low, "high": high}
 
 
 def _bursts(capture: np.ndarray, waveform: Waveform) -> np.ndarray:

@@ -1,87 +1,150 @@
 """Which points a scorecard measures."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ...defenses import METHODS
 from ...defenses.generator.weights import GeneratorWeights
 from ...defenses.keyed.mask import LINEAR
 from ...phy.conditions import FIELD
-from ...phy.modulations import PAPER_CLASSES
+from ...phy.modulations import MODULATIONS, PAPER_CLASSES
+from ...pretrained import GENERATOR
+from ..stock_receivers import stock_links
 from ..studies.runner import Point, Run
-from .costs import IDEAL, KEYED, CostPoint
+from .costs import IDEAL, KEYED, CostPoint, StockPoint, is_framed
 from .entries import Entry
 from .keyed_privacy import KeyedPrivacyPoint, UnmaskedControl
-from .privacy import HEADLINE_SNR_DB, PrivacyPoint, check_user_models
+from .privacy import PrivacyPoint, check_user_models
 
 CLEAN = Entry("none")
 STRENGTHS = (0.5, 0.75, 1.5)  # beside 1
-_SNRS_DB = (0, 10, HEADLINE_SNR_DB, 30)
+_DECOY = "QAM64"  # the shipped generator's, so that the comparison is fair
+_TAKE_A_DECOY = ("pdms", "bb-dms", "bdms", "bodms")
+_SIDE_SNRS_DB = (0, 10, 30)
+# Variants of a defence are costed on these alone: FSK, PSK, and data in the amplitude.
+_SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What to judge, and who else judges it.
+
+    Parameters:
+        defenses: The perturber's methods, and "keyed".
+        generators: Files of the user's own generators.
+        models: Files of the user's own intruders.
+        classes: The classes of those that have no card.
+    """
+
     defenses: tuple[str, ...] = (*METHODS, "keyed")
-    generators: tuple[Path, ...] = ()  # the user's own
-    models: tuple[Path, ...] = ()  # the user's intruders
+    generators: tuple[Path, ...] = ()
+    models: tuple[Path, ...] = ()
     classes: str | None = None
 
+    @cached_property
+    def covered(self) -> tuple[str, ...]:
+        """The shipped generator's modulations, of which the paper's eight come first."""
+        names = GeneratorWeights.load(GENERATOR).modulations
+        return tuple(name for name in MODULATIONS if name in names)
+
     def entries(self) -> list[Entry]:
+        """The defences at their default settings."""
         for path in self.generators:
             weights = GeneratorWeights.load(path)
-            if (
-                weights.modulations != PAPER_CLASSES
-                or (weights.rolloffs[0], weights.rolloffs[-1]) != FIELD.rolloff
-            ):
+            lowest, highest = weights.rolloffs[0], weights.rolloffs[-1]
+            is_wide = lowest <= FIELD.rolloff[0] and highest >= FIELD.rolloff[1]
+            if not (is_wide and set(PAPER_CLASSES) <= set(weights.modulations)):
                 raise ValueError(
-                    f"the scorecard sends all eight modulations at roll-offs from 0.2 to 0.5, "
-                    f"and {path} does not cover exactly those; try `advdefense demo --model`"
+                    f"the scorecard sends the paper's eight modulations at roll-offs from 0.2 to "
+                    f"0.5, and {path} does not cover all of those; try `advdefense demo --model`"
                 )
         shipped = [Entry(method) for method in self.defenses if method != "keyed"]
         return [*shipped, *(Entry("generator", path) for path in self.generators)]
 
     def points(self, run: Run) -> list[Point]:
         entries = [CLEAN, *self.entries()]
-        sweep = [
-            replace(entry, strength=s)
-            for entry in entries
-            if entry.method == "generator"
-            for s in STRENGTHS
+        decoyed = [replace(e, decoy=_DECOY) for e in entries if e.method in _TAKE_A_DECOY]
+        generators = [entry for entry in entries if entry.method == "generator"]
+        sweep = [replace(e, strength=s) for e in generators for s in STRENGTHS if not run.quick]
+        return [
+            *self._privacy(run, entries, decoyed, sweep),
+            *self._keyed(run),
+            *self._costs(run, entries, [*decoyed, *sweep]),
+            *(point for entry in generators for point in self._stock(run, entry)),
         ]
-        return [*self._privacy(run, entries, sweep), *self._costs(run, entries, sweep)]
 
-    def _privacy(self, run: Run, entries: list[Entry], sweep: list[Entry]) -> list[Point]:
-        user_samplings = check_user_models(self.models, self.classes)
+    def _modulations(self, entry: Entry) -> tuple[str, ...]:
+        """The paper's methods are judged on the paper's eight."""
+        if entry.model and not set(self.covered) <= set(
+            GeneratorWeights.load(entry.model).modulations
+        ):
+            return PAPER_CLASSES
+        return self.covered if entry.method in ("none", "generator") else PAPER_CLASSES
 
-        def point(entry: Entry, sps: int, is_main: bool) -> PrivacyPoint:
-            streams = min(entry.streams, 3) if run.quick else entry.streams * run.scale
-            snrs_db = _SNRS_DB[2 * run.quick :] if is_main else (HEADLINE_SNR_DB,)
-            steps = (60 if run.quick else 2000) * is_main
-            return PrivacyPoint(entry, sps, snrs_db, streams, steps, self.models, self.classes)
+    def _privacy(
+        self, run: Run, entries: list[Entry], decoyed: list[Entry], sweep: list[Entry]
+    ) -> list[Point]:
+        samplings = check_user_models(self.models, self.classes, self.covered)
 
-        points: list[Point] = [point(entry, 8, True) for entry in entries]
-        for sps in sorted((user_samplings | ({8} if run.quick else {4})) - {8}):
+        def point(
+            entry: Entry, sps: int, streams: int, snrs_db: tuple[int, ...], steps: int
+        ) -> Point:
+            sends_all = self._modulations(entry) != PAPER_CLASSES and entry not in sweep
+            return PrivacyPoint(
+                entry,
+                sps,
+                self.covered if sends_all and sps % 2 == 0 else PAPER_CLASSES,  # for OQPSK's sake
+                snrs_db[-1:] if run.quick else snrs_db,
+                min(streams, 3) if run.quick else streams * run.scale,
+                min(steps, 60) if run.quick else steps,
+                self.models,
+                self.classes,
+            )
+
+        # Only the generator's traffic takes a network long to learn.
+        points = [
+            point(e, 8, e.streams, _SIDE_SNRS_DB, 2000 if e.method == "generator" else 400)
+            for e in entries
+        ]
+        points += [point(entry, 8, entry.streams, (), 400) for entry in decoyed]
+        points += [point(entry, 8, 8, (), 0) for entry in sweep]
+        for sps in sorted((samplings | ({8} if run.quick else {4})) - {8}):
             points += [
-                point(entry, sps, False)
-                for entry in entries
-                if entry.method in ("none", "generator")
+                point(e, sps, 16, (), 0) for e in entries if e.method in ("none", "generator")
             ]
-        if not run.quick:
-            points += [point(entry, 8, False) for entry in sweep]
-        if "keyed" in self.defenses and run.quick:
-            points += [kind(8, 20, ("field",)) for kind in (KeyedPrivacyPoint, UnmaskedControl)]
-        elif "keyed" in self.defenses:
-            points += [KeyedPrivacyPoint(400 * run.scale, 300), UnmaskedControl(32, 300)]
         return points
 
-    def _costs(self, run: Run, entries: list[Entry], sweep: list[Entry]) -> list[Point]:
-        # Bits for a BER point: the most where a target binds.
-        precise = [IDEAL, *(entry for entry in entries if entry.method in ("none", "generator"))]
-        precise += [KEYED] * ("keyed" in self.defenses)
-        budgets = dict.fromkeys([*entries, *sweep], 300_000) | dict.fromkeys(precise, 1_500_000)
+    def _keyed(self, run: Run) -> list[Point]:
+        if "keyed" not in self.defenses:
+            return []
+        if run.quick:
+            return [KeyedPrivacyPoint(12, 20, ("field",)), UnmaskedControl(4, 20, ("field",))]
+        return [KeyedPrivacyPoint(128 * run.scale, 300), UnmaskedControl(16, 300)]
+
+    def _costs(self, run: Run, entries: list[Entry], variants: list[Entry]) -> list[Point]:
+        modulations = {IDEAL: tuple(filter(is_framed, self.covered))}
+        modulations |= {entry: self._modulations(entry) for entry in entries}
+        modulations |= dict.fromkeys(variants, _SAMPLE_MODULATIONS)
+        if "keyed" in self.defenses:
+            modulations[KEYED] = tuple(name for name in LINEAR if name in self.covered)
+
+        def bits(entry: Entry) -> int:
+            """For a BER point: the most for the defences that a radio would run."""
+            is_precise = entry.method in ("none", "generator", "keyed") and entry not in variants
+            return 100_000 if run.quick else run.scale * (800_000 if is_precise else 200_000)
+
         return [
-            CostPoint(entry, name, 100_000 if run.quick else bits * run.scale)
-            for entry, bits in budgets.items()
-            for name in (["QAM16"] if run.quick else LINEAR if entry == KEYED else PAPER_CLASSES)
-            if not (run.quick and entry in sweep)
+            CostPoint(entry, name, bits(entry))
+            for entry, names in modulations.items()
+            for name in (("QPSK",) if run.quick else names)
+        ]
+
+    def _stock(self, run: Run, entry: Entry) -> list[Point]:
+        if run.quick:
+            return [StockPoint(entry, "QPSK", 0, 30_000)]
+        return [
+            StockPoint(entry, name, index, 500_000 * run.scale)
+            for name in self._modulations(entry)
+            for index in range(len(stock_links(MODULATIONS[name])))
         ]

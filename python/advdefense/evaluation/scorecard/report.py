@@ -1,18 +1,17 @@
 """Runs a scorecard on the study runner, and adds its speeds and its HTML page."""
 
-import base64
-from pathlib import Path
 from typing import Any
 
-import jinja2
 from tabulate import tabulate
 
-from ...files import atomic_output
 from .. import speed
 from ..studies.runner import Row, Run, Study, Summary, run_study
-from .figures import draw_all
 from .plan import Plan
-from .summary import compare, tables
+from .presentation.comparison import compare
+from .presentation.figures import draw_all
+from .presentation.page import write_page
+from .presentation.tables import sections
+from .presentation.verdict import verdict
 
 _NAME = "scorecard"
 
@@ -23,12 +22,17 @@ def run_scorecard(plan: Plan, run: Run) -> Summary:
 
     def summarise(rows: list[Row]) -> Summary:
         # Speeds belong to this machine and this moment, so they are never resumed.
-        data.update(compare(rows), speed=_speeds(plan, 0.3 if run.quick else 2.0))
+        data.update(compare(rows), speed=_speeds(plan, 0.3 if run.quick else 1.0))
+        data["covered"] = plan.covered
+        data["verdict"] = verdict(data)
+        first, *rest = sections(data)
+        # The terminal ends with what matters most, and the page begins with it.
+        tables = [table for section in (*rest, first) for table in section.tables]
         texts = [
             f"{table.title}\n\n{tabulate(table.rows, table.headers, disable_numparse=True)}"
-            for table in tables(data)
+            for table in tables
         ]
-        return Summary("\n\n".join(texts), data)
+        return Summary("\n\n".join([*texts, *data["verdict"]]), data)
 
     def plot(rows: list[Row]) -> dict[str, Any]:
         figures = draw_all(data)
@@ -37,18 +41,7 @@ def run_scorecard(plan: Plan, run: Run) -> Summary:
 
     points = plan.points(run)  # refuses a wrong file before anything is written
     summary = run_study(_NAME, Study(lambda run: points, summarise, plot), run)
-    folder = run.folder / _NAME
-    images = {
-        stem: base64.b64encode((folder / f"{stem}.png").read_bytes()).decode()
-        for stem in sorted(stems)
-    }
-    template = jinja2.Template(
-        Path(__file__).with_name("report.html.j2").read_text(), autoescape=True
-    )
-    with atomic_output(folder / "report.html") as partial:
-        partial.write_text(
-            template.render(tables=tables(data), images=images, quick=run.quick), "utf-8"
-        )
+    write_page(summary.data, stems, run.folder / _NAME)
     return Summary(f"{summary.text}; open report.html", summary.data)
 
 
