@@ -30,6 +30,7 @@ LENGTHS = (128, 1024, 8192, 65536)  # samples that an intruder hears for one ver
 _FRAMES = 3  # that the longest capture spans
 _BATCH = 8  # captures of each modulation at a time
 _READY = ("filtered-resnet-14", "polar-lstm-14", "resnet-14x1024")  # unseen, and not retrained
+_FEWEST_LESSONS = 32  # captures of each modulation; the trees' leaves hold at least 20
 _INSIDER = "knows the frame"
 
 
@@ -100,12 +101,11 @@ class KeyedPrivacyPoint:
         def at_symbol_rate(symbols: np.ndarray) -> np.ndarray:
             return channels.add_noise(torch.from_numpy(symbols), SNR_DB + 9.03, channel_rng).numpy()
 
-        symbols, labels = self.frames(self.captures, rng)
+        symbols, labels = self.frames(max(self.captures, _FEWEST_LESSONS), rng)
         insider = BoostedTrees(masked_symbol_features, at_symbol_rate(symbols), labels)
-        pieces = on_air(symbols[:: max(1, self.captures // 32)]).reshape(-1, STREAM)
-        piece_labels = torch.from_numpy(
-            labels[:: max(1, self.captures // 32)].repeat(LENGTHS[-1] // STREAM)
-        )
+        every = len(labels) // (len(LINEAR) * min(self.captures, _FEWEST_LESSONS))
+        pieces = on_air(symbols[::every]).reshape(-1, STREAM)
+        piece_labels = torch.from_numpy(labels[::every].repeat(LENGTHS[-1] // STREAM))
         traffic = Traffic(pieces, piece_labels, conditions)
         few = Traffic(pieces[::4], piece_labels[::4], conditions)
         listeners = [

@@ -119,7 +119,7 @@ class Plan:
         if "keyed" not in self.defenses:
             return []
         if run.quick:
-            return [KeyedPrivacyPoint(12, 20, ("field",)), UnmaskedControl(4, 20, ("field",))]
+            return [KeyedPrivacyPoint(16, 20, ("field",)), UnmaskedControl(4, 20, ("field",))]
         return [KeyedPrivacyPoint(128 * run.scale, 300), UnmaskedControl(16, 300)]
 
     def _costs(self, run: Run, entries: list[Entry], variants: list[Entry]) -> list[Point]:
@@ -131,8 +131,10 @@ class Plan:
 
         def bits(entry: Entry) -> int:
             """For a BER point: the most for the defences that a radio would run."""
-            is_precise = entry.method in ("none", "generator", "keyed") and entry not in variants
-            return 100_000 if run.quick else run.scale * (800_000 if is_precise else 200_000)
+            is_precise = (
+                entry.method in ("ideal", "none", "generator", "keyed") and entry not in variants
+            )
+            return (800_000 if is_precise else 200_000) * run.scale // (2 if run.quick else 1)
 
         return [
             CostPoint(entry, name, bits(entry))
