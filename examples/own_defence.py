@@ -30,9 +30,13 @@ class EnvelopeClassifier(torch.nn.Module):
 
     classes = ("GFSK", "QPSK", "PAM4")
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.usual_spreads = torch.nn.Parameter(torch.tensor([0.15, 0.55, 0.95]))
+
     def forward(self, iq: torch.Tensor) -> torch.Tensor:
         spread = iq.square().sum(1).std(1, keepdim=True)  # of the power within a window
-        return -10 * (spread - torch.tensor([0.15, 0.55, 0.95])).abs()
+        return -10 * (spread - self.usual_spreads).abs()
 
 
 def main(folder: Path) -> None:

@@ -32,6 +32,7 @@ _BLOCK_MODULES = {
 _OTHER_MODULES = {
     "classify": "intruders.finding.arrays",
     "defend": "defenses.arrays",
+    "scorecard": "evaluation.scorecard.function",
     "Defense": "defenses.interface",
 }
 _MODULES = _BLOCK_MODULES | _OTHER_MODULES

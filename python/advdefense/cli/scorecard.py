@@ -6,17 +6,14 @@ from ..defenses import METHODS
 from . import options, study_options
 from .report import Report
 
-_DEFENSES = (*METHODS, "keyed")
-_QUICK_DEFENSES = ("generator", "keyed")
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--defense",
         "--method",
-        choices=_DEFENSES,
+        type=options.defense("keyed"),
         action="append",
-        help="one to judge (default: all)",
+        help=f"one to judge: {', '.join(METHODS)}, keyed, or FILE.py:NAME (default: all of ours)",
     )
     parser.add_argument(
         "--model",
@@ -39,12 +36,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    from ..evaluation.scorecard.plan import Plan
+    from ..evaluation.scorecard.plan import Plan, default_defenses
     from ..evaluation.scorecard.report import run_scorecard
 
-    defenses = tuple(
-        dict.fromkeys(arguments.defense or (_QUICK_DEFENSES if arguments.quick else _DEFENSES))
-    )
+    defenses = tuple(arguments.defense or default_defenses(arguments.quick))
     plan = Plan(defenses, tuple(arguments.generator), tuple(arguments.model), arguments.classes)
     summary = run_scorecard(plan, study_options.settings(arguments))
     return Report(summary.text, summary.data)

@@ -49,7 +49,9 @@ def load(method: Any) -> Any:
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))  # for its own imports; last, so that it shadows nothing
     with blamed_on(name):
-        defined = runpy.run_path(str(file))
+        defined = runpy.run_path(
+            str(file), run_name="user_defense"
+        )  # TorchScript needs a plain name
     if name not in defined:
         raise ValueError(f"{file} defines no {name!r}")
     return defined[name]

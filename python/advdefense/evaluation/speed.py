@@ -21,7 +21,7 @@ from ..blocks.frame_source import frame_source
 from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
 from ..blocks.perturber import perturber
-from ..defenses import make_defense
+from ..defenses import Method, make_defense
 from ..defenses.budget import Budget
 from ..defenses.keyed.keys import create_key_file
 from ..defenses.stream import DefendedStream
@@ -104,7 +104,9 @@ def _signal(samples: int) -> np.ndarray:
     return modem.modulate(np.tile(bits, 2), _WAVEFORM)[samples:]
 
 
-def perturber_rate(seconds: float, method: str = "generator", model: Path | None = None) -> float:
+def perturber_rate(
+    seconds: float, method: Method = "generator", model: Path | None = None
+) -> float:
     block = perturber("QPSK", method=method, model=model)
     return _rate([block], _signal(4 * block.defense.work_size), seconds)
 
@@ -180,7 +182,7 @@ def stock_receiver_rate(seconds: float) -> float:
     return _rate(line, _signal(1 << 18), seconds)
 
 
-def added_delay(method: str = "generator", model: Path | None = None) -> int:
+def added_delay(method: Method = "generator", model: Path | None = None) -> int:
     """The most samples that the defence holds, fed a symbol at a time."""
     stream = DefendedStream(make_defense(method, _SPS, model), _WAVEFORM, Budget())
     symbols = _signal(2048).reshape(-1, _SPS)

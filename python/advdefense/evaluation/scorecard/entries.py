@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...defenses import make_defense
+from ...defenses import Method, make_defense
 from ...defenses.budget import Budget
 from ...defenses.stream import defend
 from ...phy.conditions import FIELD, WINDOW, Conditions, Transmit, transmitted_windows
 from ...phy.modulations import PAPER_CLASSES
 from ...phy.waveform import Waveform
 from ...pretrained import DEFAULT_INTRUDERS, GENERATOR, intruder_path
+from .own_defense import OwnDefense
 
 STREAM = 64 * WINDOW  # samples
 # Streams for each modulation. A method that is not named is one of the slow ones.
-_STREAMS = {"none": 32, "generator": 32, "rni": 12, "pdms": 6, "bb-dms": 6}
+_STREAMS = {"none": 32, "generator": 32, "rni": 12, "own": 12, "pdms": 6, "bb-dms": 6}
 _SLOW_STREAMS = 2
 _FAST = ("none", "generator", "rni")
 
@@ -37,18 +38,25 @@ class Entry:
         model: A generator of the user's own.
         strength: A multiple of the method's default perturbation.
         decoy: The class to steer to, for a method that otherwise only steers away from the truth.
+        own: A user's defence, for the method "own".
     """
 
     method: str
     model: Path | None = None
     strength: float = 1.0
     decoy: str | None = None
+    own: OwnDefense | None = None
 
     @property
     def name(self) -> str:
-        name = self.model.name if self.model else self.method
+        name = self.own.name if self.own else self.model.name if self.model else self.method
         name += " with decoy" if self.decoy else ""
         return name if self.strength == 1 else f"{name} at {self.strength:g}"
+
+    @property
+    def code(self) -> Method:
+        """The perturber's `method`."""
+        return self.own.method if self.own else self.method
 
     @property
     def streams(self) -> int:
@@ -63,7 +71,7 @@ class Entry:
         """The perturber's keywords."""
         if self.method == "none":
             return None
-        settings = {"method": self.method, "model": self.model, "strength": self.strength}
+        settings = {"method": self.code, "model": self.model, "strength": self.strength}
         return settings | ({"decoy": self.decoy} if self.decoy else {})
 
     def files(self) -> list[Path]:
@@ -72,14 +80,16 @@ class Entry:
             return [self.model or GENERATOR]
         surrogates = {"bb-dms": "strided-cnn"}.get(self.method, DEFAULT_INTRUDERS[8])
         return (
-            [] if self.method in ("none", "rni", "keyed", "ideal") else [intruder_path(surrogates)]
+            []
+            if self.method in ("none", "rni", "keyed", "ideal", "own")
+            else [intruder_path(surrogates)]
         )
 
     def transmit(self, sps: int) -> Transmit:
         """From clean samples to what is sent."""
         if self.method == "none":
             return lambda clean, waveform: clean
-        defense = make_defense(self.method, sps, self.model, decoy=self.decoy)
+        defense = make_defense(self.code, sps, self.model, decoy=self.decoy)
         return lambda clean, waveform: defend(clean, defense, waveform, Budget(self.strength))
 
     def traffic(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ...defenses import METHODS
+from ...defenses import METHODS, Method, is_ours, resolve_method
 from ...defenses.generator.weights import GeneratorWeights
 from ...defenses.keyed.mask import LINEAR
 from ...phy.conditions import FIELD
@@ -15,6 +15,7 @@ from ..studies.runner import Point, Run
 from .costs import IDEAL, KEYED, CostPoint, StockPoint, is_framed
 from .entries import Entry
 from .keyed_privacy import KeyedPrivacyPoint, UnmaskedControl
+from .own_defense import OwnDefense
 from .privacy import PrivacyPoint, check_user_models
 
 CLEAN = Entry("none")
@@ -26,18 +27,22 @@ _SIDE_SNRS_DB = (0, 10, 30)
 _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
 
 
+def default_defenses(quick: bool) -> tuple[str, ...]:
+    return ("generator", "keyed") if quick else (*METHODS, "keyed")
+
+
 @dataclass(frozen=True)
 class Plan:
     """What to judge, and who else judges it.
 
     Parameters:
-        defenses: The perturber's methods, and "keyed".
+        defenses: The perturber's methods, the user's own among them, and "keyed".
         generators: Files of the user's own generators.
         models: Files of the user's own intruders.
         classes: The classes of those that have no card.
     """
 
-    defenses: tuple[str, ...] = (*METHODS, "keyed")
+    defenses: tuple[Method, ...] = default_defenses(quick=False)
     generators: tuple[Path, ...] = ()
     models: tuple[Path, ...] = ()
     classes: str | None = None
@@ -59,8 +64,27 @@ class Plan:
                     f"the scorecard sends the paper's eight modulations at roll-offs from 0.2 to "
                     f"0.5, and {path} does not cover all of those; try `advdefense demo --model`"
                 )
-        shipped = [Entry(method) for method in self.defenses if method != "keyed"]
-        return [*shipped, *(Entry("generator", path) for path in self.generators)]
+        return [*self._methods, *(Entry("generator", path) for path in self.generators)]
+
+    @cached_property
+    def _methods(self) -> list[Entry]:
+        entries = dict.fromkeys(
+            Entry(resolve_method(method))
+            if is_ours(method)
+            else Entry("own", own=OwnDefense.checked(method))
+            for method in self.defenses
+            if method != "keyed"
+        )
+        names = [
+            *METHODS,
+            "none",
+            "ideal",
+            "keyed",
+            *(entry.name for entry in entries if entry.own),
+        ]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise ValueError(f"two defences would be reported as {min(twice)}; rename yours")
+        return list(entries)
 
     def points(self, run: Run) -> list[Point]:
         entries = [CLEAN, *self.entries()]

@@ -48,7 +48,7 @@ def run_scorecard(plan: Plan, run: Run) -> Summary:
 def _speeds(plan: Plan, seconds: float) -> dict[str, float]:
     with speed.one_core():
         rates = {
-            entry.name: speed.perturber_rate(seconds, entry.method, entry.model)
+            entry.name: speed.perturber_rate(seconds, entry.code, entry.model)
             for entry in plan.entries()
         }
         if "keyed" in plan.defenses:
