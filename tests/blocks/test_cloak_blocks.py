@@ -109,6 +109,21 @@ def test_a_packet_arrives_without_waiting_for_the_next(cloak, uncloak, rng):
         assert error_db(given, clean) < -50
 
 
+def test_packets_that_came_apart_share_a_frame_but_do_not_touch(cloak, uncloak, rng, monkeypatch):
+    monkeypatch.setattr("gnuradio.advdefense.blocks.cloak._PAUSE_AFTER_PACKET", 60)
+    packets, core = [packet(rng) for _ in range(FRAME // 3000)], cloak._core
+    gap = core.sender.geometry.symbol
+    with Live(cloak, uncloak) as live:
+        for count, samples in enumerate(packets[:2], 1):
+            live.send(samples)
+            wait_until(lambda count=count: core.sender.held > count * (3000 + gap) - 1)
+        for samples in packets[2:]:
+            live.send(samples)
+        live.wait_for(FRAME)
+    given = np.complex64(live.sink.data())
+    assert error_db(given, np.r_[packets[0], np.zeros(gap), packets[1]]) < -50
+
+
 @pytest.mark.parametrize("is_tagged", [True, False])
 def test_while_idle_it_can_send_frames_that_look_the_same(is_tagged, key_file, uncloak, rng):
     cloak, clean = advdefense.cloak(key_file, BANDWIDTH, idle=True), packet(rng)
@@ -157,6 +172,13 @@ def test_input_outside_the_band_stops_it_with_a_bandwidth_that_does(frames, cloa
 def test_a_little_outside_the_band_and_a_noise_floor_between_bursts_pass(cloak, rng):
     clean = np.r_[band_limited(rng, 2 * FRAME, 0.404), noise(rng, 8 * FRAME, 40)]
     assert len(collect(play([clean]), cloak)) == len(clean)
+
+
+def test_the_widest_band_is_advised_where_it_only_just_does(cloak, key_file, rng):
+    clean = band_limited(rng, FRAME) + noise(rng, FRAME, 13)  # 1.4% lies beyond 0.7
+    with pytest.raises(ValueError, match=r"0\.7 would do"):
+        collect(play([clean]), cloak)
+    assert len(collect(play([clean]), advdefense.cloak(key_file, 0.7)))
 
 
 def test_white_input_is_told_to_resample(cloak, rng):

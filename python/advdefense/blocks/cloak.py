@@ -20,6 +20,8 @@ _FOR_THE_RADIO = ("tx_time", "tx_freq", "tx_command")  # UHD's; they say nothing
 # put in where a packet ends does no harm, but elsewhere it would.
 _PAUSE_AFTER_PACKET, _PAUSE_ELSEWHERE = 0.02, 0.1
 _POLL_SECONDS = 0.001
+# Packets that came apart stay apart in a frame: ofdm_rx loses 1 in 20 of those that touch.
+_POLLS_FOR_A_GAP = 3
 
 
 class _cloak(FrameBlock):
@@ -39,7 +41,7 @@ class _cloak(FrameBlock):
         # stock resamplers and modulators pass a length tag on without changing its value.
         self._packet_end = 0
         self._waited = 0.0  # seconds after packets, for the frame that is being filled
-        self._last_input = time.monotonic()
+        self._last_input, self._polls = time.monotonic(), 0
         self._has_ended = False
 
     def start(self) -> bool:
@@ -63,7 +65,7 @@ class _cloak(FrameBlock):
         if not len(samples):
             return self._pause()
         self._taken += len(samples)
-        self._last_input = time.monotonic()
+        self._last_input, self._polls = time.monotonic(), 0
         # An end comes after its sample, and a start before the other tags on its own.
         events = [
             (i + (key == "tx_eob"), key, value) for i, key, value in self.input_tags(len(samples))
@@ -102,7 +104,9 @@ class _cloak(FrameBlock):
             self._send(self.sender.flush())
         else:
             time.sleep(_POLL_SECONDS)
-            self._waited += _POLL_SECONDS
+            self._waited, self._polls = self._waited + _POLL_SECONDS, self._polls + 1
+            if self._polls == _POLLS_FOR_A_GAP:
+                self._send(self.sender.push(np.zeros(self.sender.geometry.symbol, np.complex64)))
 
     def _send(self, frames: list[SentFrame]) -> None:
         for frame in frames:

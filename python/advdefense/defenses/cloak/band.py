@@ -59,12 +59,13 @@ class Analyser:
         if not self._frames_over:
             return
         within = np.cumsum(self._wide_spectrum) / self._wide_spectrum.sum()
-        width = 2 * (np.searchsorted(within, 1 - _ADVISED_OUTSIDE) + 1) / self._geometry.excerpt
+        edges = np.searchsorted(within, [1 - MOST_OUTSIDE, 1 - _ADVISED_OUTSIDE]) + 1
+        least, width = 2 * edges / self._geometry.excerpt
         step = 10 ** (math.floor(math.log10(width)) - 1)
-        advice = f"a bandwidth of {math.ceil(width / step) * step:.2g} would do"
-        if width > WIDEST:
+        advice = f"a bandwidth of {min(math.ceil(width / step) * step, WIDEST):.2g} would do"
+        if least > WIDEST:
             advice = (
-                f"it needs a bandwidth of {min(width, 1):.2f}, and the most is {WIDEST}, "
+                f"it needs a bandwidth of {min(least, 1):.2f}, and the most is {WIDEST}, "
                 "so filter it or resample it to a higher rate"
             )
         raise ValueError(

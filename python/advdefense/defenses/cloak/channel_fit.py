@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
+from threadpoolctl import threadpool_limits
 
 from ..keyed.frame import NONCE_BYTES
 from .band import energy
@@ -65,10 +66,12 @@ def _models(kind: str) -> list[_Model]:
     return [_Model(REFERENCE_PLACES, _STEADY_TERMS, degree) for degree in degrees]
 
 
+@cache
 def prepare() -> None:
     """Take the tenth of a second that the first frame would otherwise take."""
-    for kind in ("preamble", "steady", "changing"):
-        _models(kind)
+    with threadpool_limits(1, "blas"):  # on a busy machine its threads would make that a minute
+        for kind in ("preamble", "steady", "changing"):
+            _models(kind)
 
 
 def fit_channel(kind: str, heard: np.ndarray, sent: np.ndarray) -> tuple[np.ndarray, float]:

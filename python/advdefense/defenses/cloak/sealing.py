@@ -17,7 +17,7 @@ from .frame import HEADER_BYTES, MASKED_PLACES, PAYLOAD, VERSION, with_nonce
 # A narrow input leaves one FFT with a slow envelope. After a second, that envelope's correlation
 # still shows in the spectrum of the values' magnitudes. The third removes it.
 FFTS = 3
-_SHAPE = 84, 140  # of the masked values. SciPy transforms two dimensions faster than one.
+SHAPE = 84, 140  # of the masked values. SciPy transforms two dimensions faster than one.
 _FIELDS = struct.Struct(">Bh")  # 4 bits of version, 3 of age and 1 for a burst's end; the level
 OLDEST = 7
 _LEVEL_STEP_DB = 0.01  # which leaves an error of -70 dB
@@ -65,14 +65,14 @@ def seal(contents: Contents, key: Key, nonce: bytes) -> np.ndarray:
     kind = VERSION << 4 | contents.age << 1 | contents.ends_burst
     header = _with_check(_FIELDS.pack(kind, level))
     frame = with_nonce(nonce)
-    block = np.concatenate([scaled, spread(header)]).reshape(_SHAPE)
+    block = np.concatenate([scaled, spread(header)]).reshape(SHAPE)
     frame[MASKED_PLACES] = mix(block, key, nonce, FFTS).ravel()
     return frame
 
 
 def unseal(masked: np.ndarray, key: Key, nonce: bytes) -> Contents | None:
     """What the masked values hold, or None if they are not under this key."""
-    block = unmix(masked.reshape(_SHAPE), key, nonce, FFTS).ravel()
+    block = unmix(masked.reshape(SHAPE), key, nonce, FFTS).ravel()
     header, _ = despread(block[PAYLOAD:])
     kind, level = _FIELDS.unpack_from(header)
     # A wrong key passes both tests once in 2^28 frames.
