@@ -143,6 +143,13 @@ def test_the_keyed_loopback_follows_the_senders_modulation(compiled, key_file):
         assert accuracy < 0.2 and ber == 0
 
 
+def test_the_cloak_loopback_opens_its_frames(compiled, key_file):
+    shutil.copy(key_file, compiled / "link.key")
+    program = DRIVER.partition("for change")[0].replace("frame_sink", "uncloak")
+    program += "wait(8); print(flowgraph.uncloak.frames_lost(), flush=True); os._exit(0)"
+    assert python("-c", program, "cloak_loopback", cwd=compiled).split()[-1] == "0"
+
+
 def test_the_resilient_receiver_survives_what_fools_the_cnn(compiled):
     output = python(compiled / "resilient_receiver.py")
     undefended, resilient, flagged = map(float, re.findall(r"([\d.]+)%", output))

@@ -20,6 +20,8 @@ def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
     )
     assert tuple(result["modulations"]) == PAPER_CLASSES
     assert result["keyed"]["accuracy"] < 0.25 and result["keyed"]["ber"] == 0
+    cloak = result["cloak"]
+    assert cloak["accuracy"] < 0.2 and cloak["ber"] == 0 and cloak["bits"] > 100_000
     assert (tmp_path / "advdefense-demo.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -65,6 +67,7 @@ def test_bench_gives_each_ratio_to_the_baseline():
     assert result["instruction_set"] == widest and result["cpu"]
     assert {f"perturber_{name}" for name in narrower} < rates.keys()
     assert {"perturber", "intruder_sink", "keyed_receiver_BPSK", "stock_generic_mod"} < rates.keys()
+    assert {"cloak", "uncloak"} < rates.keys()
     assert all(
         result["ratios"][name] == rate / rates["baseline"] > 0 for name, rate in rates.items()
     )

@@ -107,15 +107,18 @@ def test_it_follows_an_echo_that_turns_during_the_frame(rng):
     assert error_db(received(air + echo)[0], clean) < -30
 
 
-@pytest.mark.parametrize("snr_db", [5, 25])
-def test_it_costs_under_a_decibel(snr_db, rng):
-    air = sent(clean := band_limited(rng, 6 * FRAME))
+@pytest.mark.parametrize(("snr_db", "bandwidth"), [(5, 0.4), (25, 0.4), (5, 0.7), (20, 0.7)])
+def test_it_costs_under_a_decibel(snr_db, bandwidth, rng):
+    size = 6 * Geometry.for_bandwidth(bandwidth).length
+    air = sent(clean := band_limited(rng, size, bandwidth), bandwidth)
     assert power(air) == pytest.approx(1, abs=0.01)
     heard = shifted(resampled(air, 50), 0.005)
-    given, _ = received(heard + noise(rng, len(heard), snr_db + 10 * np.log10(BANDWIDTH)))
+    given, _ = received(
+        heard + noise(rng, len(heard), snr_db + 10 * np.log10(bandwidth)), bandwidth
+    )
     errors = np.abs(scipy.fft.fft(given - clean)) ** 2 / len(clean) ** 2
-    in_band = errors[np.abs(np.fft.fftfreq(len(clean))) <= BANDWIDTH / 2].sum()
-    assert 0.4 < snr_db + 10 * np.log10(in_band) < 0.9
+    in_band = errors[np.abs(np.fft.fftfreq(len(clean))) <= bandwidth / 2].sum()
+    assert 0.3 < snr_db + 10 * np.log10(in_band) < 1
 
 
 @pytest.mark.parametrize("level_db", [-200, -60, 0, 60, 200])

@@ -192,14 +192,15 @@ for name in sys.argv[1:]:
 """
 
 
-def test_the_examples_move_the_lo_aside_and_refuse_a_clipped_frequency(air, tmp_path):
+def test_the_examples_move_the_lo_aside_and_refuse_a_clipped_frequency(air, key_file, tmp_path):
+    assert key_file == tmp_path / "link.key"  # where the cloak's pair looks
     examples = sorted(ROOT.glob("examples/usrp_*.grc"))
     variables = environment(air) | {"GRC_BLOCKS_PATH": str(ROOT / "grc")}
     options = {"cwd": tmp_path, "env": variables, "text": True, "timeout": 100}
     subprocess.check_output([sys.executable, shutil.which("grcc"), "-o", ".", *examples], **options)
     names = [path.stem for path in examples]
     output = subprocess.check_output([sys.executable, "-c", OPEN_EXAMPLES, *names], **options)
-    assert output.count("LO offset 1000000.0") == output.count("not 915 Hz") == 3
+    assert output.count("LO offset 1000000.0") == output.count("not 915 Hz") == 5
 
 
 # A USB type and an unknown driver: neither makes a driver look on the network.

@@ -1,7 +1,6 @@
-"""Run the simulated link for each modulation, with the defence off and on."""
+"""Run the simulated link for each modulation, with the defence off and on, and cloaked."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from ..files import check_output
@@ -13,7 +12,10 @@ from .report import Report
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_defense(parser)
     parser.add_argument(
-        "--intruder", metavar="FILE", help="a model with a card, or a shipped one's name"
+        "--intruder",
+        type=options.model,
+        metavar="FILE",
+        help="a model with a card, or a shipped one's name",
     )
     parser.add_argument(
         "--snr-db", type=options.quantity, default=20.0, help="per sample (default 20)"
@@ -21,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_code_rate(parser)
     parser.add_argument("--seed", type=options.count, default=1)
     parser.add_argument(
-        "--plot", type=Path, default=Path("advdefense-demo.png"), help="default advdefense-demo.png"
+        "--plot",
+        type=options.path,
+        default="advdefense-demo.png",
+        help="default advdefense-demo.png",
     )
 
 
@@ -31,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from ..defenses import resolve_method
     from ..defenses.keyed.mask import LINEAR
-    from ..evaluation.demo import run_keyed, run_loopback, save_picture
+    from ..evaluation.demo import run_cloaked, run_keyed, run_loopback, save_picture
     from ..pretrained import describe_intruder
 
     check_output(arguments.plot)
@@ -45,10 +50,13 @@ def run(arguments: argparse.Namespace) -> Report:
         "intruder": intruder,
         "seed": arguments.seed,
     }
+    link_settings = arguments.snr_db, arguments.code_rate, intruder, arguments.seed
     runs: dict[str, list] = {"clean": [], "defended": []}
+    cloaked = []
     for name in tqdm(PAPER_CLASSES, "demo", leave=False, disable=None):
         runs["defended"].append(run_loopback(name, options.defense_settings(arguments), **settings))
         runs["clean"].append(run_loopback(name, None, **settings))
+        cloaked.append(run_cloaked(name, *link_settings))
 
     modulations: dict[str, dict[str, float]] = {name: {} for name in PAPER_CLASSES}
     totals: dict[str, Any] = {}
@@ -68,10 +76,10 @@ def run(arguments: argparse.Namespace) -> Report:
         }
 
     title = (
-        f"Defence: {method}. Intruder: {describe_intruder(intruder)}. "
+        f"Defence: {method}. Intruder: {describe_intruder(str(intruder))}. "
         f"Simulated at {arguments.snr_db:g} dB, code rate {arguments.code_rate}."
     )
-    save_picture(runs["clean"], runs["defended"], title, arguments.plot)
+    save_picture(runs["clean"], runs["defended"], cloaked, title, arguments.plot)
     rows = [
         [name]
         + [f"{row[f'{state}_accuracy']:.1%}" for state in runs]
@@ -80,14 +88,26 @@ def run(arguments: argparse.Namespace) -> Report:
     ]
     headers = ["", "accuracy, off", "accuracy, on", "BER in bits, off", "BER in bits, on"]
     table = tabulate(rows, headers, colalign=("left", *["right"] * 4))
-    keyed = run_keyed(arguments.snr_db, arguments.code_rate, intruder, arguments.seed)
+    keyed = run_keyed(*link_settings)
     unmasked = sum(modulations[name]["clean_accuracy"] for name in LINEAR) / len(LINEAR)
     keyed_line = (
         f"Keyed mode, over the six linear modulations: accuracy {unmasked:.1%} off and "
         f"{keyed.confusion.accuracy:.1%} on (chance is 16.7%), "
         f"BER {keyed.ber:.2g} in {keyed.bits} bits."
     )
+    bits = sum(result.bits for result in cloaked)
+    cloak = {
+        "clean_accuracy": totals["clean_accuracy"],
+        "accuracy": sum(result.confusion.accuracy for result in cloaked) / len(cloaked),
+        "ber": sum(result.errors for result in cloaked) / bits,
+        "bits": bits,
+    }
+    cloak_line = (
+        f"The cloak, over all eight: accuracy {cloak['clean_accuracy']:.1%} off and "
+        f"{cloak['accuracy']:.1%} on (chance is 12.5%), BER {cloak['ber']:.2g} in {bits} bits."
+    )
     data = totals | {
+        "cloak": cloak,
         "modulations": modulations,
         "keyed": {
             "clean_accuracy": unmasked,
@@ -96,7 +116,9 @@ def run(arguments: argparse.Namespace) -> Report:
             "bits": keyed.bits,
         },
         "method": method,
-        "intruder": intruder,
+        "intruder": str(intruder),
         "picture": str(arguments.plot),
     }
-    return Report(f"{title}\n\n{table}\n\n{keyed_line}\nPicture: {arguments.plot}", data)
+    return Report(
+        f"{title}\n\n{table}\n\n{keyed_line}\n{cloak_line}\nPicture: {arguments.plot}", data
+    )

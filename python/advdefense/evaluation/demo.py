@@ -1,6 +1,5 @@
 """The loopback flowgraph for each modulation, with the defence off and on."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,13 +7,15 @@ from typing import Any
 import numpy as np
 from gnuradio import blocks
 
+from ..blocks.cloak import cloak
 from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
-from ..defenses.keyed.keys import create_key_file
+from ..blocks.uncloak import uncloak
+from ..defenses.keyed.keys import scratch_key
 from ..defenses.keyed.mask import LINEAR
 from ..flowgraphs.link import Link
 from ..flowgraphs.loopback import count_errors
-from ..flowgraphs.offline import play, run_chain
+from ..flowgraphs.offline import collect, play, run_chain
 from ..intruders.confusion import Confusion
 from ..phy import modem
 from ..phy.channels import Channel
@@ -22,7 +23,8 @@ from ..phy.codes import BLOCK_BITS, find_code
 from ..phy.conditions import FIELD
 from ..phy.modulations import PAPER_CLASSES
 from ..phy.waveform import Waveform
-from .link_cost import sent_frames, synchronised_ber
+from .cloak.inputs import BANDWIDTH
+from .link_cost import IMPAIRMENTS, sent_frames, synchronised_ber
 from .plots import (
     CLEAN_COLOUR,
     DEFENDED_COLOUR,
@@ -34,6 +36,8 @@ from .plots import (
 from .signal_quality import spectrum
 
 _KEYED_FRAMES = 4
+_CLOAKED_COLOUR = "#009e73"
+_NOISELESS_DB = 100.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def run_loopback(
     samples: int,
     snr_db: float,
     code_rate: str,
-    intruder: str,
+    intruder: str | Path,
     seed: int,
 ) -> Outcome:
     """About that many `samples` over the ideal link. The intruder has a channel of its own."""
@@ -68,18 +72,17 @@ def run_loopback(
 
 
 def _overhear(
-    sent: np.ndarray, link: Link, intruder: str, channel: Channel, seed: int
+    sent: np.ndarray, link: Link, intruder: str | Path, channel: Channel, seed: int
 ) -> Confusion:
     listener = intruder_sink(intruder, sps=link.sps, truth=link.modulation)
     run_chain(play([sent]), front_end(**channel.streaming(seed)), listener)
     return listener.confusion()
 
 
-def run_keyed(snr_db: float, code_rate: str, intruder: str, seed: int) -> Outcome:
+def run_keyed(snr_db: float, code_rate: str, intruder: str | Path, seed: int) -> Outcome:
     """Each linear modulation through the keyed link and its synchronising receiver."""
     confusions, errors, bits = [], 0, 0
-    with tempfile.TemporaryDirectory() as folder:
-        create_key_file(key_file := Path(folder, "key"))
+    with scratch_key() as key_file:
         for name in LINEAR:
             link = Link(name, code_rate=code_rate, key_file=key_file)
             sent = sent_frames(link, None, _KEYED_FRAMES)
@@ -89,21 +92,43 @@ def run_keyed(snr_db: float, code_rate: str, intruder: str, seed: int) -> Outcom
     return Outcome(_total(confusions), errors, bits, sent)
 
 
+def run_cloaked(
+    modulation: str, snr_db: float, code_rate: str, intruder: str | Path, seed: int
+) -> Outcome:
+    """The plain framed link, with the cloak around its channel."""
+    link = Link(modulation, code_rate=code_rate)
+    clean = sent_frames(link, None, _KEYED_FRAMES)
+    with scratch_key() as key_file:
+        sent = collect(play([clean]), cloak(key_file, BANDWIDTH))
+        channel = front_end(**IMPAIRMENTS.at(snr_db).streaming(seed))
+        given = collect(play([sent]), channel, uncloak(key_file, BANDWIDTH))
+    given = np.pad(given, (0, max(0, len(clean) - len(given))))  # lost bits count as guesses
+    point = synchronised_ber(link, given, _KEYED_FRAMES, seed)(_NOISELESS_DB, 1)
+    confusion = _overhear(sent, link, intruder, FIELD.at(snr_db), seed)
+    return Outcome(confusion, point.errors, point.bits, sent)
+
+
 def _total(confusions: list[Confusion]) -> Confusion:
     total = Confusion(confusions[0].truths, confusions[0].labels)
     total.counts += sum(confusion.counts for confusion in confusions)
     return total
 
 
-def save_picture(clean: list[Outcome], defended: list[Outcome], title: str, path: Path) -> None:
+def save_picture(
+    clean: list[Outcome], defended: list[Outcome], cloaked: list[Outcome], title: str, path: Path
+) -> None:
     """Constellations, spectra and confusion matrices. The runs follow `PAPER_CLASSES`."""
-    figure = new_figure(15, 10.5)
+    figure = new_figure(16, 11.5)
     figure.suptitle(title, parse_math=False)
-    signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(1.25, 1))[:, 0]
-    grid = signals.subplots(3, len(PAPER_CLASSES), sharex="row", sharey="row")
-    states = (("defence off", clean, CLEAN_COLOUR), ("defence on", defended, DEFENDED_COLOUR))
+    signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(1.7, 1))[:, 0]
+    grid = signals.subplots(4, len(PAPER_CLASSES), sharex="row", sharey="row")
+    states = (
+        ("defence off", clean, CLEAN_COLOUR),
+        ("defence on", defended, DEFENDED_COLOUR),
+        ("cloaked", cloaked, _CLOAKED_COLOUR),
+    )
     for row, ((state, runs, colour), axes) in enumerate(
-        zip(states, matrices.subplots(1, 2), strict=True)
+        zip(states, matrices.subplots(1, 3), strict=True)
     ):
         for column, (name, run) in enumerate(zip(PAPER_CLASSES, runs, strict=True)):
             waveform = Waveform.named(name)
@@ -112,10 +137,10 @@ def save_picture(clean: list[Outcome], defended: list[Outcome], title: str, path
             draw_constellation(grid[row, column], symbols, 1.8, colour)
             grid[0, column].set_title(name)
             frequencies, shares = spectrum(run.transmitted, waveform.sps)
-            grid[2, column].plot(frequencies, 10 * np.log10(shares * 256), lw=0.6, color=colour)
-            grid[2, column].set(xlim=(-1.5, 1.5), ylim=(-70, 20), xlabel="cycles a symbol")
+            grid[3, column].plot(frequencies, 10 * np.log10(shares * 256), lw=0.6, color=colour)
+            grid[3, column].set(xlim=(-2, 2), ylim=(-70, 20), xlabel="cycles a symbol")
         grid[row, 0].set_ylabel(f"symbols, {state}")
         confusion = _total([run.confusion for run in runs])
         draw_confusion(axes, confusion, f"The intruder, {state}: {confusion.accuracy:.0%}")
-    grid[2, 0].set_ylabel("spectrum, dB")
+    grid[3, 0].set_ylabel("spectrum, dB")
     save_figure(figure, path, dpi=80)

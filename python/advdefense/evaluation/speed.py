@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,15 +14,17 @@ from gnuradio import blocks, digital, gr
 from gnuradio.filter import firdes
 
 from ..bindings import native_kernels
+from ..blocks.cloak import cloak
 from ..blocks.dac_limiter import dac_limiter
 from ..blocks.frame_sink import frame_sink
 from ..blocks.frame_source import frame_source
 from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
 from ..blocks.perturber import perturber
+from ..blocks.uncloak import uncloak
 from ..defenses import Method, make_defense
 from ..defenses.budget import Budget
-from ..defenses.keyed.keys import create_key_file
+from ..defenses.keyed.keys import scratch_key
 from ..defenses.stream import DefendedStream
 from ..flowgraphs.link import Link
 from ..flowgraphs.offline import collect, play, run_chain
@@ -154,10 +155,24 @@ def receiver_rate(seconds: float, link: Link) -> float:
 
 def keyed_rates(seconds: float, modulation: str = "QPSK") -> tuple[float, float]:
     """Of the whole keyed transmitter, and of the whole keyed receiver."""
-    with tempfile.TemporaryDirectory() as folder:
-        create_key_file(key_file := Path(folder, "key"))
+    with scratch_key() as key_file:
         link = Link(modulation, key_file=key_file)
         return transmitter_rate(seconds, link), receiver_rate(seconds, link)
+
+
+def cloak_rates(seconds: float) -> dict[str, float]:
+    """At a bandwidth of 0.16, which holds our QPSK. The uncloak hears noise and both offsets."""
+    with scratch_key() as key_file:
+        sender, receiver = cloak(key_file, 0.16), uncloak(key_file, 0.16)
+        clean = np.resize(_signal(1 << 17), 8 * sender.frame_length())
+        heard = collect(play([clean]), cloak(key_file, 0.16), front_end(_SNR_DB, 0.002, 20))
+        rates = {
+            "cloak": _rate([sender], clean, seconds),
+            "uncloak": _rate([receiver], heard, seconds),
+        }
+    if receiver.frames() < 8 or receiver.frames_lost():
+        raise RuntimeError("the uncloak lost frames, so its speed means nothing")
+    return rates
 
 
 def stock_modulator_rate(seconds: float) -> float:

@@ -5,7 +5,10 @@ import json
 import os
 import secrets
 import stat
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,6 +52,14 @@ def create_key_file(path: Path) -> None:
     except BaseException:
         path.unlink()
         raise
+
+
+@contextmanager
+def scratch_key() -> Iterator[Path]:
+    """A new key's file, for a simulation. It is deleted afterwards."""
+    with tempfile.TemporaryDirectory() as folder:
+        create_key_file(key_file := Path(folder, "key"))
+        yield key_file
 
 
 def load_key(key_file: str | Path) -> Key:
