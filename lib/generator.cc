@@ -139,15 +139,14 @@ const generator::tuning& generator::tuning_for(const recogniser::run& run)
             return pulses::low_pass(time - 0.5 * which, FSK_CUTOFF) / 2;
         if (kind == signal_shape::LINEAR && which)
             return hidden(time);
-        return pulses::root_raised_cosine(time - 0.5 * which, run.rolloff);
+        const bool is_sent = std::abs(time -= 0.5 * which) <= d_weights->pulse_span / 2.0;
+        return is_sent ? pulses::whole_root_raised_cosine(time, run.rolloff) : 0;
     };
-    const int short_length = (pulses::SPAN + 2) * d_sps + 1;
-    tuned.pulse_lengths[0] = short_length;
-    tuned.pulse_lengths[1] =
-        kind == signal_shape::LINEAR ? pulses::HIDDEN_SPAN * d_sps + 1 : short_length;
+    const int span = kind == signal_shape::FSK ? pulses::SPAN + 2 : pulses::HIDDEN_SPAN;
+    tuned.pulse_length = span * d_sps + 1;
     for (int phase = 0; phase < d_pulse_phases; phase++)
         for (int which = 0; which < 2; which++)
-            for (int half = tuned.pulse_lengths[which] / 2, k = -half; k <= half; k++)
+            for (int half = tuned.pulse_length / 2, k = -half; k <= half; k++)
                 tuned.pulses.push_back(pulse(which, (k - double(phase) / d_pulse_phases) / d_sps));
     return tuned;
 }
@@ -215,14 +214,14 @@ void generator::perturb(const recogniser::run& run)
     const int64_t ticks = std::llround(run.time * d_pulse_phases);
     const int phase = (ticks % d_pulse_phases + d_pulse_phases) % d_pulse_phases;
     const int64_t centre = (ticks - phase) / d_pulse_phases - d_origin;
-    const float* pulse = &tuned.pulses[phase * (tuned.pulse_lengths[0] + tuned.pulse_lengths[1])];
+    const float* pulse = &tuned.pulses[phase * 2 * tuned.pulse_length];
     d_added.resize(std::max<size_t>(d_added.size(), centre + LANES * d_sps + d_margin));
     for (int which = 0; which < 2; which++) {
         const float *along = input + 2 * which * LANES, *across = along + LANES;
         sample weights[LANES];
         for (int lane = 0; lane < run.count; lane++)
             weights[lane] = frame[lane] * sample(along[lane], across[lane]);
-        const int length = tuned.pulse_lengths[which];
+        const int length = tuned.pulse_length;
         kernels::interpolate(weights, run.count, pulse, length, d_sps,
                              &d_added[centre - length / 2]);
         pulse += length;

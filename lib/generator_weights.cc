@@ -102,6 +102,8 @@ generator_weights weights_from(const npz_file& file)
 
     generator_weights weights;
     weights.context = card.get<int>("context");
+    weights.pulse_span = card.get<int>("pulse_span");
+    require(weights.pulse_span > 0, "its pulse has no length");
     weights.rolloffs = numbers(card.get_child("rolloffs"));
     for (const auto& [_, network] : card.get_child("networks")) {
         weights.shapes.push_back(shape_from(network));

@@ -24,13 +24,16 @@ inline double kaiser(double time, int span, double beta)
     return inside < 0 ? 0 : bessel(beta * std::sqrt(inside)) / bessel(beta);
 }
 
-inline double root_raised_cosine(double time, double rolloff)
+inline double whole_root_raised_cosine(double time, double rolloff)
 {
-    if (std::abs(time) > SPAN / 2)
-        return 0;
     return (1 - rolloff) * sinc((1 - rolloff) * time) +
            rolloff * (sinc(rolloff * time + 0.25) * std::cos(M_PI * time + M_PI / 4) +
                       sinc(rolloff * time - 0.25) * std::cos(M_PI * time - M_PI / 4));
+}
+
+inline double root_raised_cosine(double time, double rolloff)
+{
+    return std::abs(time) > SPAN / 2 ? 0 : whole_root_raised_cosine(time, rolloff);
 }
 
 inline double low_pass(double time, double cutoff)

@@ -113,6 +113,14 @@ def test_the_headless_examples_do_the_demos_job(compiled):
         assert clean_ber == defended_ber == "0" and int(bits) > 30_000
 
 
+@pytest.mark.parametrize("name", ["stock_qpsk", "stock_gmsk"])
+def test_the_stock_links_decode_while_the_intruder_fails(name, compiled):
+    pattern = r"intruder ([\d.]+)%\s+defended: intruder ([\d.]+)%, BER (\S+) in (\d+) bits"
+    output = python(compiled / f"{name}.py")
+    clean, defended, ber, bits = map(float, re.search(pattern, output).groups())
+    assert clean > 85 and defended < 25 and ber < 1e-4 and bits > 100_000
+
+
 def readings(compiled, *words):
     output = python("-c", DRIVER, *words, cwd=compiled)
     return [

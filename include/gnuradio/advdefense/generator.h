@@ -32,7 +32,7 @@ private:
         std::vector<float> first_bias;
         double amplitude;          // at strength 1
         std::vector<float> pulses; // [fraction of a sample][2 pulses][tap]
-        int pulse_lengths[2];
+        int pulse_length;
     };
     const tuning& tuning_for(const recogniser::run& run);
     void defend_runs(std::vector<sample>& output);

@@ -28,6 +28,7 @@ struct generator_weights {
     std::vector<network> networks; // one for each shape
     std::vector<double> rolloffs;
     int context;
+    int pulse_span; // symbols of the modulator's own pulse that are sent
 };
 
 } // namespace gr::advdefense

@@ -1,15 +1,26 @@
 """The real-time defence, for your own surrogates and link; FILE should end in .npz."""
 
 import argparse
+import ast
 import shlex
 from pathlib import Path
 
-from ..phy.modulations import MODULATIONS, PAPER_CLASSES
+from ..phy.modulations import MODULATIONS
 from ..pretrained import SURROGATES
 from . import options
 from .report import Report
 
-_STEPS = 6000
+_STEPS, _LEARNING_RATE = 4000, 6e-3
+
+
+def _constellation(text: str) -> tuple[str, list[complex]]:
+    name, _, points = text.partition("=")
+    try:
+        return name.strip(), [complex(point) for point in ast.literal_eval(points.strip())]
+    except (ValueError, SyntaxError, TypeError, OverflowError) as error:
+        raise argparse.ArgumentTypeError(
+            f"expected a name and a list of numbers, as in 'mine=[1, 1j, -1, -1j]', got {text!r}"
+        ) from error
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
@@ -22,7 +33,19 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
     )
     group.add_argument("--classes", metavar="A,B,..", help="for the surrogates that have no card")
     group.add_argument(
-        "--modulation", type=options.modulation, action="append", help="one to cover (default: all)"
+        "--modulation",
+        type=options.modulation,
+        action="append",
+        default=[],
+        help="one to cover; repeat it for several (default: all, unless you give a constellation)",
+    )
+    group.add_argument(
+        "--constellation",
+        type=_constellation,
+        action="append",
+        default=[],
+        metavar="NAME=POINTS",
+        help="one of your own to cover, as its points() prints, such as 'mine=[1, 1j, -1, -1j]'",
     )
     group.add_argument(
         "--rolloff",
@@ -38,37 +61,53 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    from ..defenses.generator.coverage import COVERED, own_constellation
     from ..defenses.generator.training import LinkSettings, train_generator
+    from ..defenses.generator.weights import GeneratorWeights
     from ..files import check_distinct
     from ..intruders.model_files import load_models
     from ..optimisation import Schedule, checkpoint_path
 
     if arguments.output.suffix != ".npz":
         raise ValueError(f"a generator's file ends in .npz, and {arguments.output} does not")
+    own = [own_constellation(*given) for given in arguments.constellation]
+    named = arguments.modulation or (() if own else COVERED)
     link = LinkSettings(
-        tuple(name for name in MODULATIONS if name in (arguments.modulation or PAPER_CLASSES)),
-        arguments.sps,
+        (*(modulation for name, modulation in MODULATIONS.items() if name in named), *own),
         (min(arguments.rolloff), max(arguments.rolloff)),
         arguments.link_cost_db,
         arguments.decoy,
     )
-    check_distinct(arguments.surrogate or [], [arguments.output])
-    surrogates = load_models(arguments.surrogate or SURROGATES, arguments.classes, link.sps)
+    check_distinct([*(arguments.surrogate or []), arguments.start], [arguments.output])
+    start = GeneratorWeights.load(arguments.start) if arguments.start else None
+    surrogates = load_models(arguments.surrogate or SURROGATES, arguments.classes, arguments.sps)
     if not arguments.surrogate:
-        surrogates = [model for model in surrogates if link.sps % model.card.sps == 0]
+        surrogates = [model for model in surrogates if link.decoy in model.card.classes]
     steps = arguments.steps or _STEPS
-    words = ["advdefense", "train", "generator", "--sps", link.sps, "--rolloff", *link.rolloff]
-    words += [word for name in arguments.modulation or [] for word in ("--modulation", name)]
-    words += [
-        word for file in arguments.surrogate or [] for word in ("--surrogate", Path(file).name)
-    ]
-    words += ["--decoy", link.decoy, "--link-cost-db", link.cost_db]
-    command = shlex.join(map(str, [*words, "--steps", steps, "--seed", arguments.seed]))
+    command = _command(arguments, steps)
+    if start:
+        command = f"{start.command} -o start.npz && {command} --start start.npz"
     checkpoint = checkpoint_path(arguments.output, command)
-    schedule = Schedule(steps, arguments.seed, 3e-3, checkpoint, "generator")
-    train_generator(surrogates, link, schedule, command, arguments.device).save(arguments.output)
+    schedule = Schedule(steps, arguments.seed, _LEARNING_RATE, checkpoint, "generator")
+    weights = train_generator(surrogates, link, schedule, command, arguments.device, start)
+    weights.save(arguments.output)
     return Report(
-        f"{arguments.output}: steers {', '.join(link.modulations)} to {link.decoy}. Judge it with\n"
-        f"  advdefense scorecard --generator {shlex.quote(str(arguments.output))}",
+        f"{arguments.output}: steers {', '.join(weights.modulations)} to {link.decoy}. Judge it "
+        f"with\n  advdefense scorecard --generator {shlex.quote(str(arguments.output))}",
         {"command": command},
     )
+
+
+def _command(arguments: argparse.Namespace, steps: int) -> str:
+    """What goes on the card: every setting, and no folder."""
+    repeated = {
+        "--modulation": arguments.modulation,
+        "--constellation": [f"{name}={points}" for name, points in arguments.constellation],
+        "--surrogate": [Path(file).name for file in arguments.surrogate or []],
+    }
+    words = ["advdefense", "train", "generator", "--rolloff", *arguments.rolloff]
+    words += [word for flag, values in repeated.items() for each in values for word in (flag, each)]
+    if arguments.classes:
+        words += ["--classes", arguments.classes, "--sps", arguments.sps]
+    words += ["--decoy", arguments.decoy, "--link-cost-db", arguments.link_cost_db]
+    return shlex.join(map(str, [*words, "--steps", steps, "--seed", arguments.seed]))

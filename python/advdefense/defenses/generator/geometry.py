@@ -1,40 +1,19 @@
-"""The generator's fixed parts: what it sees, the pulses that it weights, and their limits."""
+"""The generator's fixed parts: what it sees, and the pulses that it weights."""
 
 from functools import singledispatch
 
 import numpy as np
 
 from ...phy import pulses
-from ...phy.modulations import Modulation
-from ...phy.waveform import ContinuousPhase, Waveform
+from ...phy.waveform import ContinuousPhase, Staggered, Waveform
 
 CONTEXT = 8  # symbols on each side, seen at two samples a symbol
 INPUTS = 2 * (4 * CONTEXT + 1)  # real parts, then imaginary parts
 OUTPUTS = 4  # real and imaginary weight of each pulse
-PULSE_SPAN = 32  # symbols
+PULSE_SPAN = 32  # symbols; at our modulator's 10, a pulse would spill more than generic_mod's does
 
 _EDGE_MARGIN = 0.03  # cycles a symbol that the window spreads the hidden pulse's spectrum
 _FSK_CUTOFF = 0.65  # cycles a symbol
-# The bounds on each pulse's weight, along and across a symbol's own direction. Within those of the
-# visible pulse, no weight at strength 1 carries a symbol over a decision boundary, so the
-# perturbation cannot make an error floor. Stored generators were trained for these very values.
-_LIMITS = {
-    "GFSK": (1.0, 1.0, 1.0, 1.0),
-    "CPFSK": (1.0, 1.0, 1.0, 1.0),
-    "BPSK": (0.7, 1.2, 2.0, 2.0),
-    "QPSK": (0.46, 0.46, 2.0, 2.0),
-    "8PSK": (0.4, 0.2, 2.0, 2.0),
-    "PAM4": (0.35, 1.0, 2.0, 2.0),
-    "QAM16": (0.18, 0.18, 2.0, 2.0),
-    "QAM64": (0.06, 0.06, 2.0, 2.0),
-}
-
-
-def output_limits(modulation: Modulation) -> np.ndarray:
-    """The bound on each of the network's outputs."""
-    if modulation.name not in _LIMITS:
-        raise ValueError(f"the generator covers {', '.join(_LIMITS)}, not {modulation.name}")
-    return np.array(_LIMITS[modulation.name], np.float32)
 
 
 @singledispatch
@@ -43,8 +22,17 @@ def pulse_pair(waveform: Waveform, times: np.ndarray) -> np.ndarray:
 
     The first is the modulator's own pulse, and the second is hidden from the receiver.
     """
-    visible = pulses.root_raised_cosine(times, waveform.rolloff) * (abs(times) <= pulses.SPAN / 2)
-    return np.stack([visible, _hidden_pulse(times, waveform.rolloff)])
+    return np.stack(
+        [pulses.root_raised_cosine(times, waveform.rolloff), _hidden_pulse(times, waveform.rolloff)]
+    )
+
+
+@pulse_pair.register
+def _staggered_pair(waveform: Staggered, times: np.ndarray) -> np.ndarray:
+    """The modulator's own pulse on the symbol, and again half a symbol later."""
+    return np.stack(
+        [pulses.root_raised_cosine(times - late, waveform.rolloff) for late in (0, 0.5)]
+    )
 
 
 @pulse_pair.register

@@ -1,196 +1,109 @@
-"""Differentiable measures of what a perturbation costs the legitimate link."""
+"""Differentiable measures of what a perturbation costs the legitimate link.
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache, singledispatch
+A `LinkModel` estimates the raw BER of several receivers at once: ours, with and without an
+equaliser, and stock ones whose loops the perturbation jitters. Each limit is set against the clean
+signal's estimate on the same bits.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
 from scipy.optimize import brentq
 
-from ...phy import modem
-from ...phy.modulations import Modulation
-from ...phy.synchronisation import timing_line
-from ...phy.waveform import ContinuousPhase, Waveform
-from .geometry import CONTEXT
-from .network import periodic_signal, receive_filter
+from ...phy.waveform import Waveform
+from .network import periodic_signal
+from .receiver_models import model_of
+from .receiver_models.reception import Reception
+from .spectra import resized, to_spectrum
 
 # Where the link cost is taken: near the BER that the rate 2/3 code turns into 1e-4. Given
 # independent errors at this rate, it leaves 3e-5 (measured on 6 million bits).
 _RAW_BER = 0.008
 # How fast the log of that BER falls for each dB. For Q(x) = 0.008, x is 2.41, and the slope is
-# x * pdf(x) / Q(x) * ln(10) / 20.
+# x * pdf(x) / Q(x) * ln(10) / 20. A discriminator's falls about as fast.
 _BER_SLOPE = 0.75
-# By which this estimate falls under the cost that the scorecard measures in a flowgraph.
-_SHORTFALL_DB = {"GFSK": 0.2, "PAM4": 0.45}
-# Taps on each side, up to all that the network sees. Given one length, it learns echoes that
-# spare that equaliser and harm the others.
-_EQUALISER_REACHES = (2, 5, 8, 12, 2 * CONTEXT + 2)
-_RICE_FLOOR = 0.3  # fitted, so that the FSK estimate matches exp(-Eb / 2 N0) / 2 for two tones
 
-# The rest are design choices, not derived values; the shipped generator was trained with them.
-# So are the weights in the penalties, which only set how hard each limit pushes back.
-_TIMING_LINE_KEPT = 0.5  # a timing loop's gain goes as the line, so it settles half as fast
-# Over the clean signal's peak. FSK needs more room: a constant envelope has no peaks to hide under.
-_LINEAR_PEAK_RISE_DB, _FSK_PEAK_RISE_DB = 1.4, 3.35
-_LOWEST_ENVELOPE = 0.4  # of the clean one; a discriminator's noise grows as its inverse
-_FREQUENCY_TOLERANCE = 1.0  # deviations; a larger error turns the frequency's sign round
-_EYE_KEPT = 0.5  # of the clean eye, so that no symbol loses more than 6 dB
+# The rest are design choices, set so that `evaluation.stock_receivers` finds no floor.
+_STOCK_ALLOWANCE_DB = {"linear": 0.15, "fsk": 1.0}  # over the cost through our own receiver
+# A floor of 1e-5 is too rare for a batch to show. So the BER is held at an SNR this far above the
+# threshold, where the symbols that come nearest to a boundary make nearly all of it.
+_FLOOR_SNR_DB, _FLOOR_BER = {"linear": 8.0, "fsk": 7.0}, 1e-4
 
-_Reception = tuple[torch.Tensor, float | torch.Tensor]  # symbols, and the noise's RMS
+LIMITS = ("cost", "stock cost", "floor", "timing")
 
 
-@dataclass(frozen=True)
-class Period:
-    """Periodic streams `(streams, samples)` as sent, and after the receive filter."""
+class LinkModel:
+    """The links of several waveforms of one kind.
 
-    sent: torch.Tensor
-    filtered: torch.Tensor
-
-
-def extra_snr_db(
-    signal: Period, bits: np.ndarray, waveform: Waveform, at_db: float
-) -> torch.Tensor:
-    """The link cost in dB, linearised around a cost of `at_db`."""
-    noise = _threshold_noise(waveform.modulation, waveform.sps) * 10 ** (-at_db / 20)
-    ber = _raw_ber(waveform, signal.filtered, bits, noise)
-    shortfall = _SHORTFALL_DB.get(waveform.modulation.name, 0.0)
-    return at_db + torch.log(ber / _RAW_BER + 1e-3) / _BER_SLOPE + shortfall
-
-
-@singledispatch
-def receiver_damage(
-    waveform: Waveform, signal: Period, clean: Period
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """What the perturbation does to amplifiers and stock receivers, beyond the link cost.
-
-    It gives a penalty, and by how much the timing line falls short of the part that must be kept.
-    That line, at the symbol rate in the filter's squared output, is what timing loops lock to.
+    Parameters:
+        waveforms: One for each row.
+        bits: Each row's bits, for one period.
+        clean: Their bands, `(rows, band)`.
+        reach: The taps on each side of our receiver's equaliser.
     """
-    spectra = torch.fft.fft(torch.stack([signal.filtered, clean.filtered]), norm="forward")
-    after, before = timing_line(spectra, signal.sent.shape[1] // waveform.sps).mean(1)
-    # The clean signal's own line is rolloff / 8 on average, so this is 1 for it.
-    line = 1 + (after - before) / (waveform.rolloff / 8)
-    penalty = _peak_penalty(signal, clean, _LINEAR_PEAK_RISE_DB) + line.imag.square()
-    return penalty, _TIMING_LINE_KEPT - line.real
+
+    def __init__(
+        self,
+        waveforms: Sequence[Waveform],
+        bits: Sequence[np.ndarray],
+        clean: torch.Tensor,
+        reach: int,
+    ) -> None:
+        self._receivers = model_of(waveforms, bits, clean.device)
+        self._reach = reach
+        # The roll-off does not move a threshold.
+        thresholds = [_threshold_noise(Waveform(w.modulation, w.sps)) for w in waveforms]
+        self._noise = torch.tensor(thresholds, device=clean.device).T  # (ours or stock, rows)
+        # Our own modem sends one GFSK index. The others meet only stock receivers.
+        self._is_foreign = self._noise.new_tensor(
+            [w.modulation.name == "GFSK" and w.modulation.fsk_index != 1 for w in waveforms]
+        )
+        kind = "fsk" if waveforms[0].modulation.is_fsk else "linear"
+        self._allowance, self._floor_db = _STOCK_ALLOWANCE_DB[kind], _FLOOR_SNR_DB[kind]
+        reception = self._receivers.receive(clean, self._noise, 0)
+        self._clean_own, self._clean_stock, self._clean_floor = self._bers(reception, 0, 0)
+        self._clean_looseness = reception.looseness
+
+    def _bers(
+        self, reception: Reception, own_db: float, stock_db: float
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """`(receivers, rows)` at so many dB above their thresholds, and in the test for a floor."""
+        own, stock = self._noise[..., None]
+        return (
+            reception.own(own * 10 ** (-own_db / 20)),
+            reception.stock(stock * 10 ** (-stock_db / 20)),
+            reception.stock(stock * 10 ** (-self._floor_db / 20)),
+        )
+
+    def excesses(
+        self, sent: torch.Tensor, cost_db: float
+    ) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """By how much the bands `sent` pass each of `LIMITS`, `(rows, limits)`, and a penalty."""
+        costs = self._noise.new_tensor([[cost_db], [cost_db + self._allowance]])
+        noise = self._noise * 10 ** (-costs / 20)
+        reception = self._receivers.receive(sent, noise, self._reach)
+        own, stock, floor = self._bers(reception, cost_db, cost_db + self._allowance)
+        own_db = (own / self._clean_own + 1e-3).log().amax(0) / _BER_SLOPE
+        excesses = (
+            own_db - self._allowance * self._is_foreign,
+            (stock / self._clean_stock + 1e-3).log().amax(0) / _BER_SLOPE,
+            ((floor + _FLOOR_BER) / (self._clean_floor + 2 * _FLOOR_BER)).log().amax(0),
+            (reception.looseness - self._clean_looseness - 1) / 4,  # about as steep as the others
+        )
+        return torch.stack(excesses, 1), reception.damage
 
 
-def _peak_penalty(signal: Period, clean: Period, rise_db: float) -> torch.Tensor:
-    """For the mean power above a ceiling, which is `rise_db` over the clean 99.9th percentile."""
-    ceiling = torch.quantile(clean.sent.abs().square(), 0.999) * 10 ** (rise_db / 10)
-    return 300 * (signal.sent.abs().square() / ceiling - 1).relu().mean()
+@lru_cache(512)
+def _threshold_noise(waveform: Waveform) -> tuple[float, float]:
+    """The noise at which the clean signal has the raw BER: for our receiver, and the best stock."""
+    symbols = 2048
+    bits = np.random.default_rng(0).integers(0, 2, symbols * waveform.modulation.bits_per_symbol)
+    band = resized(to_spectrum(periodic_signal(bits[None], waveform)), 2 * symbols)
+    reception = model_of([waveform], [bits], band.device).receive(band, torch.zeros(2, 1), 0)
 
+    def solve(ber: Callable[[torch.Tensor], torch.Tensor]) -> float:
+        return brentq(lambda rms: float(ber(torch.tensor([[rms]])).min()) - _RAW_BER, 1e-3, 4)
 
-@receiver_damage.register
-def _discriminator_damage(
-    waveform: ContinuousPhase, signal: Period, clean: Period
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """A plain discriminator, such as the stock gfsk_demod, uses no timing line.
-
-    It needs an envelope clear of zero, an open eye, and zero crossings that stay in place.
-    """
-    sps = waveform.sps
-    nominal = math.pi * waveform.modulation.fsk_index / sps  # radians a sample
-
-    def frequency(samples: torch.Tensor) -> torch.Tensor:
-        step = samples.roll(-1, 1) * samples.roll(1, 1).conj()
-        return step.imag / (step.abs() + 0.01) / (2 * nominal)
-
-    before, after = frequency(clean.sent), frequency(signal.sent)
-    dips = (_LOWEST_ENVELOPE - signal.sent.abs()).relu().square().mean()
-    excursions = ((after - before).abs() - _FREQUENCY_TOLERANCE).relu().mean()
-    centres = before[:, ::sps]
-    closure = (_EYE_KEPT * centres.abs() - after[:, ::sps] * centres.sign()).relu().mean()
-    lateness = (after * (before.roll(-sps, 1) - before.roll(sps, 1)))[:, ::sps].mean()
-    penalty = 100 * dips + excursions + 10 * closure + 5 * lateness.square()
-    return penalty + _peak_penalty(signal, clean, _FSK_PEAK_RISE_DB), torch.zeros_like(penalty)
-
-
-@singledispatch
-def _raw_ber(
-    waveform: Waveform, filtered: torch.Tensor, bits: np.ndarray, noise: float
-) -> torch.Tensor:
-    """The expected BER before decoding, with noise of this RMS after the receive filter."""
-    sent = torch.from_numpy(modem.map_bits(bits, waveform.modulation)).to(filtered.device)
-    # An equaliser lowers the squared error, and can turn a harmless perturbation into a harmful
-    # one as it does so. So the worst of the receivers with and without one counts.
-    values = modem.pack(bits, waveform.modulation.bits_per_symbol)
-    receivers: list[_Reception] = [(filtered[:, :: waveform.sps], noise)]
-    receivers += _equalised(filtered, sent, waveform, noise)
-
-    def ber(receiver: _Reception) -> torch.Tensor:
-        return _linear_ber(receiver[0], sent, values, waveform.modulation, receiver[1])
-
-    with torch.no_grad():
-        worst = max(receivers, key=lambda receiver: float(ber(receiver)))
-    return ber(worst)
-
-
-def _linear_ber(
-    symbols: torch.Tensor,
-    sent: torch.Tensor,
-    values: np.ndarray,
-    modulation: Modulation,
-    noise: float | torch.Tensor,
-) -> torch.Tensor:
-    gain = (symbols * sent.conj()).real.mean() / sent.abs().square().mean()
-    steps, is_neighbour = (torch.from_numpy(table[values]) for table in modulation.neighbours)
-    steps, is_neighbour = steps.to(sent), is_neighbour.to(sent.device)
-    toward = ((symbols - gain * sent)[..., None] * steps.sgn().conj()).real
-    crossings = torch.erfc((gain * steps.abs() / 2 - toward) / noise) / 2 * is_neighbour
-    return crossings.sum(-1).mean() / modulation.bits_per_symbol
-
-
-def _equalised(
-    filtered: torch.Tensor, sent: torch.Tensor, waveform: Waveform, noise: float
-) -> Iterator[_Reception]:
-    """What comes out of MMSE equalisers with two taps a symbol."""
-    halves, longest = filtered[:, :: waveform.sps // 2], max(_EQUALISER_REACHES)
-    wrapped = torch.cat([halves[:, -longest:], halves, halves[:, :longest]], 1)
-    taps = wrapped.unfold(1, 2 * longest + 1, 2).flatten(0, 1)
-    lags = np.arange(2 * longest + 1) * waveform.sps // 2
-    covariance = _noise_correlation(waveform, np.abs(lags - lags[:, None]))
-    covariance += 0.01 * np.eye(len(lags))
-    noise_gram = noise**2 * torch.from_numpy(covariance).to(taps)
-    gram = taps.mH @ taps / len(taps) + noise_gram
-    correlation = taps.mH @ sent.flatten() / len(taps)
-    for reach in _EQUALISER_REACHES:
-        used = slice(longest - reach, longest + reach + 1)
-        weights = torch.linalg.solve(gram[used, used], correlation[used])
-        weights = torch.nn.functional.pad(weights, (longest - reach, longest - reach))
-        rms = (weights.conj() @ noise_gram @ weights).real.sqrt()
-        yield (taps @ weights).reshape(sent.shape), rms
-
-
-@_raw_ber.register
-def _fsk_ber(
-    waveform: ContinuousPhase, filtered: torch.Tensor, bits: np.ndarray, noise: float
-) -> torch.Tensor:
-    """The detector picks the larger of two envelopes, which are taken to be Gaussian."""
-    signs = torch.from_numpy(modem.map_bits(bits, waveform.modulation)).real.to(filtered.device)
-    lag, sps = waveform.detector_lag, waveform.sps
-    late = filtered.roll(-(lag // 2), 1)
-    late, early = late[:, ::sps], late.roll(lag, 1)[:, ::sps]
-    # The sum and the difference have independent noise; these scales give each variance 1/2.
-    correlation = float(_noise_correlation(waveform, np.array(lag)))
-    total = (late + early) / (2 * noise * math.sqrt(1 + correlation))
-    turn = -1j * signs * (late - early) / (2 * noise * math.sqrt(1 - correlation))
-    right, wrong = (
-        (side.abs().square() + _RICE_FLOOR).sqrt() for side in (total + turn, total - turn)
-    )
-    return torch.erfc((right - wrong) / math.sqrt(2)).mean() / 2
-
-
-def _noise_correlation(waveform: Waveform, lags: np.ndarray) -> np.ndarray:
-    """Of white noise behind the receive filter, `lags` samples apart."""
-    taps = waveform.receive_taps
-    return np.correlate(np.pad(taps, (0, int(lags.max()))), taps)[lags] / np.sum(taps**2)
-
-
-@lru_cache
-def _threshold_noise(modulation: Modulation, sps: int) -> float:
-    waveform = Waveform(modulation, sps)
-    bits = np.random.default_rng(0).integers(0, 2, (1, 4096 * modulation.bits_per_symbol))
-    filtered = receive_filter(periodic_signal(bits, waveform)[None], [waveform])[0]
-    return brentq(lambda rms: float(_raw_ber(waveform, filtered, bits, rms)) - _RAW_BER, 0.01, 2)
+    return solve(reception.own), solve(reception.stock)

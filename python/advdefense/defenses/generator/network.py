@@ -4,6 +4,7 @@ This is what trains, and the plain reference for the streaming C++ version.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,74 +13,107 @@ from torch import nn
 
 from ...phy import modem, pulses
 from ...phy.waveform import Waveform
-from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN, output_limits, pulse_pair
+from .coverage import modulation_of
+from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN, pulse_pair
+from .spectra import band_response, resized, to_samples, to_spectrum
+from .weights import GeneratorWeights, NetworkCard
+
+_FILTER_SPS = 8  # at which the filters' responses are taken; any rate gives nearly the same
 
 
 def periodic_signal(bits: np.ndarray, waveform: Waveform) -> torch.Tensor:
-    """One period of `bits` `(streams, n)` repeated for ever, a symbol centred on sample 0."""
+    """One period of `bits` `(streams, n)` repeated for ever, a symbol centred on sample 0.
+
+    For a constellation that turns, the period must be a multiple of 8 symbols.
+    """
     length = bits.shape[1] // waveform.modulation.bits_per_symbol * waveform.sps
-    margin = pulses.SPAN * waveform.modulation.bits_per_symbol
+    lead = 16  # symbols: more than a pulse's span, and a whole number of turns
+    margin = lead * waveform.modulation.bits_per_symbol
     samples = modem.modulate(np.pad(bits, ((0, 0), (margin, margin)), "wrap"), waveform)
-    start = waveform.first_symbol + pulses.SPAN * waveform.sps
+    start = waveform.first_symbol + lead * waveform.sps
     period = samples[:, start : start + length]
-    # FSK's phase need not come back to where it began. A slight frequency offset closes the gap.
-    gap = np.angle(samples[:, [start + length]] * period[:, :1].conj())
-    closing = np.exp(-1j * gap * np.arange(length) / length).astype(np.complex64)
-    return torch.from_numpy(period * closing)
+    if waveform.modulation.is_fsk:
+        # The phase need not come back to where it began. A slight frequency offset closes the gap.
+        gap = np.angle(samples[:, [start + length]] * period[:, :1].conj())
+        period = period * np.exp(-1j * gap.astype(np.float32) * np.linspace(0, 1, length, False))
+    return torch.from_numpy(period.astype(np.complex64))
 
 
-def _responses(taps: Sequence[np.ndarray], like: torch.Tensor) -> torch.Tensor:
-    """Centred filters as spectra on the period of `like`, shaped to broadcast over its streams."""
-    padded = np.zeros((len(taps), like.shape[-1]), np.float32)
-    for row, values in zip(padded, taps, strict=True):
-        row[np.arange(len(values)) - len(values) // 2] = values
-    return torch.fft.fft(torch.from_numpy(padded).to(like.device))[:, None]
-
-
-def receive_filter(signals: torch.Tensor, waveforms: Sequence[Waveform]) -> torch.Tensor:
-    """Filter periodic `(waveforms, streams, samples)` as each waveform's receiver does."""
-    response = _responses([waveform.receive_taps for waveform in waveforms], signals)
-    return torch.fft.ifft(torch.fft.fft(signals) * response)
+@lru_cache(512)
+def _filters(card: NetworkCard, rolloff: float, symbols: int) -> torch.Tensor:
+    """The receive filter and the two pulses as `(3, band)` gains."""
+    waveform = Waveform(modulation_of(card), _FILTER_SPS, rolloff)
+    pair = pulse_pair(waveform, pulses.symbol_times(_FILTER_SPS, PULSE_SPAN)) / _FILTER_SPS
+    receive = band_response(waveform.receive_taps, _FILTER_SPS, symbols)
+    return torch.cat([receive[None], band_response(pair, _FILTER_SPS, symbols)])
 
 
 class GeneratorNetwork(nn.Module):
-    """One perceptron for each modulation, all run as one batch."""
+    """One perceptron for each modulation, all run as one batch.
 
-    def __init__(self, modulations: int, hidden: Sequence[int]) -> None:
+    Parameters:
+        cards: What each perceptron hides.
+        hidden: The widths of their hidden layers.
+    """
+
+    limits: torch.Tensor
+
+    def __init__(self, cards: Sequence[NetworkCard], hidden: Sequence[int]) -> None:
         super().__init__()
-        widths = (INPUTS, *hidden, OUTPUTS)
+        self.cards, count, widths = tuple(cards), len(cards), (INPUTS, *hidden, OUTPUTS)
         self.matrices = nn.ParameterList(
-            torch.randn(modulations, inputs, outputs)
-            * (1 if outputs > OUTPUTS else 0.2)
-            / inputs**0.5
+            torch.randn(count, inputs, outputs) * (1 if outputs > OUTPUTS else 0.2) / inputs**0.5
             for inputs, outputs in pairwise(widths)
         )
-        self.biases = nn.ParameterList(torch.zeros(modulations, width) for width in widths[1:])
-        self.rolloff_slope = nn.Parameter(torch.randn(modulations, hidden[0]))
+        self.biases = nn.ParameterList(torch.zeros(count, width) for width in widths[1:])
+        self.rolloff_slope = nn.Parameter(torch.randn(count, hidden[0]))
+        self.register_buffer("limits", torch.tensor([card.limits for card in cards]), False)
+
+    @classmethod
+    def from_weights(cls, weights: GeneratorWeights) -> "GeneratorNetwork":
+        network = cls(weights.networks, [bias.shape[1] for bias in weights.biases[:-1]])
+        network.take(weights)
+        return network
+
+    @torch.no_grad()
+    def take(self, weights: GeneratorWeights) -> None:
+        """Copy those of the stored perceptrons that have the name of one of ours."""
+        stored = (weights.rolloff_slope, *weights.matrices, *weights.biases)
+        for index, card in enumerate(self.cards):
+            if card.name in weights.modulations:
+                for own, values in zip(self.parameters(), stored, strict=True):
+                    own[index] = torch.tensor(values[weights.modulations.index(card.name)])
 
     def forward(self, signals: torch.Tensor, waveforms: Sequence[Waveform]) -> torch.Tensor:
-        """The perturbation for unit-power periodic `(modulations, streams, samples)`."""
-        sps, device = waveforms[0].sps, signals.device
-        halves = receive_filter(signals, waveforms)[..., :: sps // 2]
-        wrapped = torch.cat([halves[..., -2 * CONTEXT :], halves, halves[..., : 2 * CONTEXT]], -1)
-        direction = torch.sgn(halves[..., ::2, None])
-        context = wrapped.unfold(-1, 4 * CONTEXT + 1, 2) * direction.conj()
-        features = torch.cat([context.real, context.imag], -1).flatten(1, 2)
+        """The perturbation for unit-power periodic `(waveforms, streams, samples)`."""
+        size, streams = signals.shape[-1], signals.shape[1]
+        bands = resized(to_spectrum(signals.flatten(0, 1)), 2 * size // waveforms[0].sps)
+        added = self.perturb(bands, [waveform for waveform in waveforms for _ in range(streams)])
+        return to_samples(resized(added, size)).reshape(signals.shape)
 
-        rolloffs = torch.tensor([[waveform.rolloff] for waveform in waveforms], device=device)
-        biases = [self.biases[0] + rolloffs * self.rolloff_slope, *list(self.biases)[1:]]
+    def perturb(self, bands: torch.Tensor, waveforms: Sequence[Waveform]) -> torch.Tensor:
+        """The same from and to `(waveforms, band)`. A modulation's name chooses its perceptron."""
+        names, symbols = [card.name for card in self.cards], bands.shape[-1] // 2
+        chosen = [names.index(waveform.modulation.name) for waveform in waveforms]
+        filters = torch.stack(
+            [
+                _filters(self.cards[index], waveform.rolloff, symbols)
+                for index, waveform in zip(chosen, waveforms, strict=True)
+            ]
+        ).to(bands.device)
+        halves = to_samples(bands * filters[:, 0])
+        wrapped = torch.cat([halves[:, -2 * CONTEXT :], halves, halves[:, : 2 * CONTEXT]], 1)
+        direction = torch.sgn(halves[:, None, ::2])
+        context = wrapped.unfold(1, 4 * CONTEXT + 1, 2).mT.contiguous() * direction.conj()
+        features = torch.cat([context.real, context.imag], 1)  # (waveforms, inputs, symbols)
+
+        rolloffs = torch.tensor([[waveform.rolloff] for waveform in waveforms], device=bands.device)
+        biases = [bias[chosen] for bias in self.biases]
+        biases[0] = biases[0] + rolloffs * self.rolloff_slope[chosen]
         for layer, (matrix, bias) in enumerate(zip(self.matrices, biases, strict=True)):
-            features = torch.baddbmm(bias[:, None], features.relu() if layer else features, matrix)
-        limits = np.stack([output_limits(waveform.modulation) for waveform in waveforms])
-        bounded = torch.from_numpy(limits).to(device)[:, None] * features / (1 + features**2).sqrt()
-        weights = torch.view_as_complex(bounded.reshape(*direction.shape[:3], 2, 2)) * direction
-
-        times = pulses.symbol_times(sps, PULSE_SPAN)
-        pairs = [pulse_pair(waveform, times) for waveform in waveforms]
-        # Repeating a spectrum `sps` times puts zeros between the weights.
-        spectrum = sum(
-            torch.fft.fft(weights[..., pulse]).repeat(1, 1, sps)
-            * _responses([pair[pulse] for pair in pairs], signals)
-            for pulse in range(2)
-        )
-        return torch.fft.ifft(spectrum)
+            inputs = features.relu_() if layer else features
+            features = torch.baddbmm(bias[..., None], matrix[chosen].mT, inputs)
+        bounded = self.limits[chosen, :, None] * features * (1 + features**2).rsqrt()
+        weights = torch.complex(bounded[:, ::2], bounded[:, 1::2]) * direction
+        # Repeating a spectrum puts zeros between the weights.
+        return (to_spectrum(weights).repeat(1, 1, 2) * filters[:, 1:]).sum(1)

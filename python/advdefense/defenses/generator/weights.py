@@ -7,7 +7,7 @@ network in full, so the C++ perturber reads the file with no table of modulation
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from ...files import atomic_output
 from ...phy.modulations import find_modulation
-from .geometry import CONTEXT, INPUTS, OUTPUTS
+from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN
 
 FORMAT_VERSION = 2
 KINDS = ("linear", "offset", "fsk")
@@ -100,6 +100,7 @@ class GeneratorWeights:
         biases: `(networks, outputs)` for each layer.
         rolloff_slope: Added to the first bias for each unit of roll-off.
         amplitudes: The perturbation's RMS at strength 1, `(networks, rolloffs)`.
+        pulse_span: How many symbols of the modulator's own pulse are sent.
     """
 
     networks: tuple[NetworkCard, ...]
@@ -110,6 +111,7 @@ class GeneratorWeights:
     biases: tuple[np.ndarray, ...]
     rolloff_slope: np.ndarray
     amplitudes: np.ndarray
+    pulse_span: int = PULSE_SPAN
 
     def __post_init__(self) -> None:
         count = len(self.networks)
@@ -123,6 +125,8 @@ class GeneratorWeights:
             or self.amplitudes.shape != (count, len(self.rolloffs))
         ):
             raise ValueError("its arrays do not fit together")
+        if self.pulse_span not in range(1, PULSE_SPAN + 1):
+            raise ValueError(f"its pulse must span from 1 to {PULSE_SPAN} symbols")
         if len(set(self.modulations)) < count:
             raise ValueError("two of its networks have the same name")
         if not all(np.isfinite(array).all() for array in self._arrays().values()):
@@ -132,6 +136,23 @@ class GeneratorWeights:
     def modulations(self) -> tuple[str, ...]:
         """The networks' names."""
         return tuple(network.name for network in self.networks)
+
+    def updated(self, newer: "GeneratorWeights") -> "GeneratorWeights":
+        """`newer`, with those of our networks that it lacks. Both have the same shape."""
+        both = self.networks + newer.networks
+        order = list({card.name: index for index, card in enumerate(both)}.values())
+
+        def joined(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            return np.concatenate([old, new])[order]
+
+        return replace(
+            newer,
+            networks=tuple(both[index] for index in order),
+            matrices=tuple(map(joined, self.matrices, newer.matrices)),
+            biases=tuple(map(joined, self.biases, newer.biases)),
+            rolloff_slope=joined(self.rolloff_slope, newer.rolloff_slope),
+            amplitudes=joined(self.amplitudes, newer.amplitudes),
+        )
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {
@@ -154,6 +175,7 @@ class GeneratorWeights:
             "layers": len(self.matrices),
             "rolloffs": self.rolloffs,
             "context": CONTEXT,
+            "pulse_span": self.pulse_span,
             "networks": [network.to_json() for network in self.networks],
         }
         file = io.BytesIO()
@@ -175,6 +197,7 @@ class GeneratorWeights:
                     tuple(file[f"bias{layer}"] for layer in layers),
                     file["rolloff_slope"],
                     file["amplitudes"],
+                    card["pulse_span"],
                 )
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(
@@ -185,8 +208,8 @@ class GeneratorWeights:
 def _current(card: dict[str, Any]) -> dict[str, Any]:
     """A card of any version that we read, in the current form."""
     if card["version"] == 1:
-        networks = [paper_network(name).to_json() for name in card["modulations"]]
-        card = card | {"context": 8, "networks": networks}
+        networks = [_version_1_network(name).to_json() for name in card["modulations"]]
+        card = card | {"context": 8, "pulse_span": 10, "networks": networks}
     elif card["version"] != FORMAT_VERSION:
         raise ValueError(
             f"it has version {card['version']}; this release reads up to {FORMAT_VERSION}"
@@ -196,7 +219,7 @@ def _current(card: dict[str, Any]) -> dict[str, Any]:
     return card
 
 
-def paper_network(name: str) -> NetworkCard:
+def _version_1_network(name: str) -> NetworkCard:
     modulation = find_modulation(name)
     return NetworkCard(
         name,
