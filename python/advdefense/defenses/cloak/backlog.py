@@ -18,8 +18,8 @@ class Backlog:
     def append(self, samples: np.ndarray) -> None:
         if self.end + len(samples) - self._origin > len(self._store):
             held = self.view(self.start, self.end)
-            if 2 * (len(held) + len(samples)) > len(self._store):
-                self._store = np.empty(4 * (len(held) + len(samples)), np.complex64)
+            if 2 * len(held) + len(samples) > len(self._store):
+                self._store = np.empty(2 * (len(held) + len(samples)), np.complex64)
             self._store[: len(held)], self._origin = held, self.start
         self._store[self.end - self._origin :][: len(samples)] = samples
         self.end += len(samples)

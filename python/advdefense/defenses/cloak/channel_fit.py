@@ -84,9 +84,17 @@ def fit_channel(kind: str, heard: np.ndarray, sent: np.ndarray) -> tuple[np.ndar
         sent: The same values as they left.
     """
     models, gains, total = _models(kind), heard * sent.conj(), energy(heard)
-    terms = [model.terms(gains) for model in models]
-    # The last model is the largest. float32 cannot resolve a smaller difference.
-    noise = max(total - energy(terms[-1]), 1e-6 * total) / (len(heard) - len(terms[-1]))
-    worth = [np.cumsum(np.abs(each) ** 2 - _TERM_PRICE * noise, dtype=float) for each in terms]
-    best = int(np.argmax([each.max() for each in worth]))
-    return models[best].channel(terms[best][: worth[best].argmax() + 1]), noise
+    *smaller, largest = models
+    terms = largest.terms(gains)
+    # float32 cannot resolve a smaller difference.
+    noise = max(total - energy(terms), 1e-6 * total) / (len(heard) - len(terms))
+
+    def pruned(model: _Model, terms: np.ndarray) -> tuple[float, _Model, np.ndarray]:
+        worth = np.cumsum(np.abs(terms) ** 2 - _TERM_PRICE * noise, dtype=float)
+        return worth.max(), model, terms[: worth.argmax() + 1]
+
+    fits = [pruned(largest, terms)]
+    if len(fits[0][2]) > _STEADY_TERMS:  # it does change, so a lower degree in time may be better
+        fits += [pruned(model, model.terms(gains)) for model in smaller]
+    _, model, terms = max(fits, key=lambda fit: fit[0])
+    return model.channel(terms), noise

@@ -83,7 +83,7 @@ def equalise(samples: np.ndarray, preamble: Preamble, geometry: Geometry) -> Hea
 
     offsets = (drift[0] + drift[1] * POSITIONS) * geometry.symbol / geometry.period / (2 * np.pi)
     if np.abs(offsets).max() > _HARMLESS_OFFSET:  # move each bin there, along its derivative
-        windows *= np.linspace(-0.5, 0.5, geometry.symbol, dtype=np.float32)
+        windows *= np.linspace(-0.5, 0.5, geometry.symbol).astype(np.complex64)
         heard -= _carriers(windows) * alignment * (2j * np.pi * offsets).astype(np.complex64)
     heard *= phasors(np.outer(-np.arange(SYMBOLS + 1), drift[0] + drift[1] * POSITIONS))
     return _finish(heard, sent, nonce)
@@ -162,5 +162,5 @@ def _finish(heard: np.ndarray, sent: np.ndarray, nonce: bytes) -> HeardFrame:
     strength = channel.real**2 + channel.imag**2
     weights = 1 / (strength + np.float32(noise))
     kept = min(float((strength * weights)[1:].mean()), 1 - 1e-6)
-    masked = (heard * channel.conj() * weights).take(MASKED_PLACES) / np.float32(kept)
+    masked = (heard * channel.conj() * (weights / np.float32(kept))).take(MASKED_PLACES)
     return HeardFrame(nonce, masked, kept / (1 - kept), bool(is_damaged))

@@ -19,9 +19,9 @@ class MiddleBins:
 
     def __init__(self, size: int, count: int) -> None:
         self._rows, bins = size // PARTS, np.arange(count) - count // 2
-        angles = np.outer(np.arange(PARTS), bins) / size
+        angles = np.outer(bins, np.arange(PARTS)) / size
         self._turns = np.exp(2j * np.pi * angles).astype(np.complex64)
-        self._back = self._turns.conj() / np.float32(size)
+        self._back = np.ascontiguousarray(self._turns.conj().T) / np.float32(size)
         # Bin k comes from row k of each part's transform, counted round and round.
         edges = [0, *np.flatnonzero(bins % self._rows == 0), count]
         self._runs = [
@@ -40,8 +40,8 @@ class MiddleBins:
         )
 
     def inverse(self, bins: np.ndarray) -> np.ndarray:
+        turned = np.stack([bins] * PARTS, 1) * self._turns
         parts = np.zeros((self._rows, PARTS), np.complex64)
         for run, rows in self._runs:
-            for n in range(PARTS):
-                parts[rows, n] += bins[run] * self._turns[n, run]
+            parts[rows] += turned[run]
         return scipy.fft.ifft(parts, axis=0, norm="forward", overwrite_x=True).ravel()
