@@ -11,9 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--defense",
         "--method",
-        type=options.defense("keyed"),
+        type=options.defense("keyed", "cloak"),
         action="append",
-        help=f"one to judge: {', '.join(METHODS)}, keyed, or FILE.py:NAME (default: all of ours)",
+        help=f"one to judge: {', '.join(METHODS)}, keyed, cloak, or FILE.py:NAME "
+        "(default: all of ours but the cloak, which has tables of its own)",
     )
     parser.add_argument(
         "--model",
@@ -36,10 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    from ..evaluation.cloak.study import run_cloak_scorecard
     from ..evaluation.scorecard.plan import Plan, default_defenses
     from ..evaluation.scorecard.report import run_scorecard
 
     defenses = tuple(arguments.defense or default_defenses(arguments.quick))
+    if "cloak" in defenses:
+        if set(defenses) != {"cloak"} or arguments.generator or arguments.model:
+            raise ValueError(
+                "the cloak is judged on inputs and retrained listeners of its own; "
+                "give --defense cloak with no other defence, --generator or --model"
+            )
+        summary = run_cloak_scorecard(study_options.settings(arguments))
+        return Report(summary.text, summary.data)
     plan = Plan(defenses, tuple(arguments.generator), tuple(arguments.model), arguments.classes)
     summary = run_scorecard(plan, study_options.settings(arguments))
     return Report(summary.text, summary.data)
