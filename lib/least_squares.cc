@@ -9,8 +9,22 @@ least_squares::least_squares(const std::vector<const sample*>& columns,
 {
     for (size_t index = 0; index < columns.size(); index++) {
         d_columns.push_back(gather(columns[index], d_storage[index]));
-        d_gram.push_back(products(d_columns.back(), index + 1));
+        d_gram.emplace_back();
+        for (size_t other = 0; other <= index; other++)
+            d_gram.back().push_back(product(index, other));
     }
+}
+
+// A filter's columns are the ones two before them, a row further on. Their product then differs from
+// an earlier one only at the ends.
+std::complex<double> least_squares::product(size_t later, size_t earlier) const
+{
+    const sample *a = d_columns[earlier], *b = d_columns[later];
+    const int last = d_rows.size() - 1;
+    if (earlier < 2 || a != d_columns[earlier - 2] + 1 || b != d_columns[later - 2] + 1)
+        return inner(a, b, last + 1);
+    return d_gram[later - 2][earlier - 2] +
+           std::complex<double>(a[last] * std::conj(b[last]) - a[-1] * std::conj(b[-1]));
 }
 
 const sample* least_squares::gather(const sample* column, std::vector<sample>& storage) const

@@ -22,6 +22,7 @@ private:
     using row = std::vector<std::complex<double>>;
 
     const sample* gather(const sample* column, std::vector<sample>& storage) const;
+    std::complex<double> product(size_t later, size_t earlier) const;
     row products(const sample* column, size_t count) const;
 
     const std::vector<int>& d_rows;

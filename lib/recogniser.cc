@@ -15,7 +15,7 @@ namespace gr::advdefense
 namespace
 {
 constexpr int REACH = 24; // symbols over which a signal's start is looked for at a time
-constexpr int LOOKAHEAD = REACH + WINDOW + 12; // symbols, with half a filter and the timing's play
+constexpr int LOOKAHEAD = REACH + WINDOW + 14; // symbols, with half a filter and the timing's play
 // Where a sparse signal meets a dense one, this many of its symbols count as the dense one's. A
 // QPSK symbol that passes for BPSK would be pushed out of its decision region.
 constexpr int TRIM = 12;
