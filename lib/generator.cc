@@ -14,6 +14,11 @@ namespace
 {
 constexpr double GAIN_MEMORY = 0.98; // over 32 symbols. It is long, since a receiver sees it move
 constexpr double LEVEL_JUMP = 2.5;   // a power ratio that random data almost never gives
+// Packet receivers find a BPSK preamble by its correlation, against a fixed threshold: 99.9% of a
+// clean one's in GNU Radio's packet_rx, whose preamble has 192 symbols. So the start of any BPSK is
+// not scaled down to make room for the perturbation, and gets a margin for that one's own share.
+constexpr int PREAMBLE_SYMBOLS = 224;
+constexpr float PREAMBLE_GAIN = 1.04;
 constexpr int EDGE_SYMBOLS = 4;
 constexpr int TIMING_STEPS = 128;   // in a symbol: keeps the hidden pulse's leak under -37 dB
 constexpr double FSK_CUTOFF = 0.65; // cycles a symbol
@@ -75,7 +80,7 @@ void generator::open(const std::string& modulation, const budget& size)
     d_recogniser->start_burst(declared == shapes.end() ? -1 : declared - shapes.begin());
     d_budget = size;
     d_added.clear();
-    d_origin = -2 * d_margin, d_emitted = 0;
+    d_origin = -2 * d_margin, d_emitted = d_preamble_end = 0;
     d_clean_energy = d_perturbed_energy = 0;
 }
 
@@ -108,6 +113,11 @@ void generator::defend_runs(std::vector<sample>& output)
 {
     while (const auto run = d_recogniser->next()) {
         perturb(*run);
+        const signal_shape& shape = d_weights->shapes[run->shape];
+        if (shape.kind == signal_shape::LINEAR && shape.points.size() == 2 && run->age >= 0 &&
+            run->age < PREAMBLE_SYMBOLS)
+            d_preamble_end =
+                run->time + std::min<int>(run->count, PREAMBLE_SYMBOLS - run->age) * d_sps;
         // The next run's pulses reach back by d_margin.
         const int64_t settled = run->time + run->count * d_sps - d_margin;
         if (!run->is_doubtful)
@@ -261,7 +271,8 @@ void generator::emit_until(int64_t end, std::vector<sample>& output)
     const double memory = std::pow(GAIN_MEMORY, double(count) / (LANES * d_sps));
     d_clean_energy = memory * d_clean_energy + clean_energy / unit;
     d_perturbed_energy = memory * d_perturbed_energy + perturbed_energy / unit;
-    const float gain = std::sqrt(d_clean_energy / d_perturbed_energy);
+    const float gain =
+        d_emitted < d_preamble_end ? PREAMBLE_GAIN : std::sqrt(d_clean_energy / d_perturbed_energy);
     const float from = d_emitted ? d_gain : gain, slope = (gain - from) / count;
     for (int n = 0; n < count; n++)
         perturbed[n] *= from + slope * (n + 1);

@@ -15,8 +15,8 @@ least_squares::least_squares(const std::vector<const sample*>& columns,
     }
 }
 
-// A filter's columns are the ones two before them, a row further on. Their product then differs from
-// an earlier one only at the ends.
+// A filter's columns are the ones two before them, a row further on. Their product then differs
+// from an earlier one only at the ends.
 std::complex<double> least_squares::product(size_t later, size_t earlier) const
 {
     const sample *a = d_columns[earlier], *b = d_columns[later];

@@ -100,7 +100,9 @@ private:
     void add_run(int shape, int count, bool is_doubtful = false)
     {
         if (count > 0)
-            d_runs.push_back({shape, d_rolloff, d_lock.time, count, d_lock.level, is_doubtful});
+            d_runs.push_back({shape, d_rolloff, d_lock.time, count, d_lock.level, is_doubtful,
+                              d_is_locked ? d_age : -1});
+        d_age += count;
         if (is_fsk(d_shape))
             d_lock.time += count * d_sps;
         else
@@ -136,7 +138,7 @@ private:
         if (auto sparser =
                 fitting < EVIDENCE ? std::nullopt : find_sparser(d_shape, time, fitting)) {
             add_run(d_shape, TRIM);
-            d_shape = sparser->shape, d_lock = sparser->lock;
+            d_shape = sparser->shape, d_lock = sparser->lock, d_age = 0;
             d_fits[d_shape].advance(d_lock, d_sps, TRIM);
             return 0;
         }
@@ -191,10 +193,10 @@ private:
         add_run(meets_denser ? next->shape : d_shape, left);
         const bool was_locked = std::exchange(d_is_locked, bool(next));
         if (next) {
-            d_shape = next->shape, d_lock = next->lock;
+            d_shape = next->shape, d_lock = next->lock, d_age = 0;
             if (const int gap = std::lround((d_lock.time - from) / d_sps); gap > 0)
                 d_runs.push_back(
-                    {d_shape, d_rolloff, d_lock.time - gap * d_sps, gap, d_lock.level, false});
+                    {d_shape, d_rolloff, d_lock.time - gap * d_sps, gap, d_lock.level, false, 0});
             // Following goes on only where enough symbols are left, so take the first ones here.
             add_known_run(SHORTEST - TRIM, nullptr);
             return;
@@ -326,6 +328,7 @@ private:
     double d_rolloff;
     signal_lock d_lock;
     bool d_is_locked = false;
+    int64_t d_age = 0;
     std::deque<run> d_runs;
     constellation_fit::halves d_heard;
 };

@@ -51,6 +51,7 @@ private:
     budget d_budget;
     std::vector<sample> d_added; // the perturbation, from sample d_origin on
     int64_t d_origin = 0, d_emitted = 0;
+    int64_t d_preamble_end = 0;
     float d_first_magnitude = 0, d_last_magnitude = 0;
     double d_power = 0;
     double d_clean_energy = 0, d_perturbed_energy = 0; // recent, relative to d_power

@@ -27,6 +27,7 @@ public:
         int count;
         double level;     // RMS
         bool is_doubtful; // unexplained, and the next run may throw: let nothing out yet
+        int64_t age;      // symbols since this signal was found; -1 for those that nothing explains
     };
 
     // If the two roll-offs differ, it estimates that of each signal, which must lie between them.
