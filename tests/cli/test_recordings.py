@@ -43,7 +43,9 @@ def test_defend_hides_the_class_and_keeps_length_and_silence(own_model, bursts, 
 def test_a_failed_defend_writes_nothing_and_harms_nothing(bursts, tmp_path):
     before = bursts.read_bytes()
     (tmp_path / "alias.cf32").symlink_to(bursts)
-    result = launch("defend", bursts, tmp_path / "out.cf32", "--modulation", "BPSK", "--json")
+    result = launch(
+        "defend", bursts, tmp_path / "out.cf32", "--modulation", "BPSK", "--sps", 5, "--json"
+    )
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert "is not BPSK" in result.stderr
     with pytest.raises(ValueError, match="also an input"):
