@@ -173,8 +173,7 @@ def _link_tables(data: dict[str, Any]) -> list[Table]:
 
     return [
         _by_modulation(
-            "Link cost: the extra energy per bit, in dB, for a coded BER of 1e-4. "
-            "* With ideal synchronisation",
+            "Link cost: the extra energy per bit, in dB, for a coded BER of 1e-4",
             defended,
             marked("link_cost_db"),
         ),

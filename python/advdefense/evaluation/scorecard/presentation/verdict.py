@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from scipy.stats import binom
+
 from .comparison import class_count, main_defenses
 
 # Where a listener stands on the way from chance to always right. The words are our own choice.
 _GRADES = ((0.15, "stops"), (0.5, "mostly stops"), (0.85, "only weakens"))
+_SIGNIFICANCE = 0.05  # the customary level, shared among the tries as Bonferroni does
+_SUBJECTS = {"generator": "The generator", "keyed": "Keyed mode"}
 
 
 def verdict(data: dict[str, Any]) -> list[str]:
@@ -39,12 +43,17 @@ def _ready_made(data: dict[str, Any], name: str) -> dict[str, Any]:
 def _privacy(data: dict[str, Any], name: str) -> str:
     row, ready = data["defenses"][name], _ready_made(data, name)
     classes = class_count(data, "keyed" if name == "keyed" else "paper")
+    accuracy, verdicts, chance = row["strongest_accuracy"], row["strongest_verdicts"], 1 / classes
+    grade, luck = _grade(accuracy, chance), ""
+    if name == "keyed":  # its verdicts are independent, so the best of many can be put to a test
+        tries = len(data["keyed"])
+        if tries * binom.sf(round(accuracy * verdicts) - 1, verdicts, chance) > _SIGNIFICANCE:
+            grade, luck = "stops", f", and luck can give the best of {tries} tries that much"
     return (
-        f"{name} {_grade(row['strongest_accuracy'], 1 / classes)} the strongest listener, which "
-        f"names {row['strongest_accuracy']:.0%} of {row['strongest_verdicts']:,} signals rightly "
-        f"after {row['strongest_samples']:,} samples; chance among {classes} modulations is "
-        f"{1 / classes:.1%}. It {_grade(ready['accuracy'], 1 / classes)} ready-made classifiers: "
-        f"the best of them gets {ready['accuracy']:.0%}, and {ready['clean_accuracy']:.0%} with no "
+        f"{_SUBJECTS.get(name, f'The defence {name}')} {grade} the strongest listener, which names "
+        f"{accuracy:.0%} of {verdicts:,} signals rightly after {row['strongest_samples']:,} "
+        f"samples. Chance among {classes} modulations is {chance:.1%}{luck}. The best ready-made "
+        f"classifier gets {ready['accuracy']:.0%}, against {ready['clean_accuracy']:.0%} with no "
         "defence."
     )
 
@@ -62,10 +71,10 @@ def _cost(data: dict[str, Any], name: str) -> str:
     broken = ", ".join(modulation for modulation, cost in costs.items() if cost is None)
     working = [cost for cost in costs.values() if cost is not None]
     if not working:
-        return f"It leaves an error floor on {broken}."
+        return f"The defence leaves an error floor on {broken}."
     on = f" on {next(iter(costs))}" if len(costs) == 1 else ""
     floor = f", and leaves an error floor on {broken}" if broken else ""
-    return f"It costs up to {max(working):.1f} dB more energy per bit{on}{floor}."
+    return f"The defence costs up to {max(working):.1f} dB more energy per bit{on}{floor}."
 
 
 def _stock(data: dict[str, Any], name: str) -> list[str]:
