@@ -177,19 +177,37 @@ void bit_comparator::lose_lock()
 // Looks for the next window among the sent bits. False if it has to wait for more of them.
 bool bit_comparator::acquire(int64_t length, bool sent_ended)
 {
+    // Waiting on past a full backlog would deadlock a source that feeds both inputs. A copy of the
+    // data that is behind the received bits is only slow, and will catch up.
+    const bool copy_is_behind =
+        !d_sent_drives_link && d_sent.end() < d_received.end() - d_reading.delay;
+    const bool searched_all = d_sent.end() >= d_examined - d_reading.delay + d_max_delay + length;
+    const bool may_wait = !searched_all && !sent_ended && (received_room() > 0 || copy_is_behind);
+
     const auto delay = find_delay(length);
     if (delay && !is_repeat(*delay, length)) {
+        // After a slip, the part of a copy that has yet to come may match better than this does.
+        const bool is_doubtful =
+            d_was_locked && !d_sent_drives_link &&
+            mismatches(d_examined, d_examined + length, *delay) > usual_mismatches(length);
+        if (is_doubtful && may_wait)
+            return false;
         lock(*delay, length);
         return true;
     }
-    // Waiting on past a full backlog would deadlock a source that feeds both inputs.
-    const bool searched_all = d_sent.end() >= d_examined - d_reading.delay + d_max_delay + length;
-    if (!searched_all && !sent_ended && received_room() > 0)
+    if (may_wait)
         return false;
     d_failed_windows++;
     d_examined += length;
     count_until(std::max(d_counted, d_examined - 4 * WINDOW));
     return true;
+}
+
+// Three deviations above what the link's own error rate gives.
+int64_t bit_comparator::usual_mismatches(int64_t length) const
+{
+    const double mean = double(length) * double(d_reading.errors) / double(d_reading.bits + WINDOW);
+    return std::lround(mean + 3 * std::sqrt(mean));
 }
 
 // The likeliest delay of the next window, if any match is good enough to believe.
@@ -200,9 +218,7 @@ std::optional<int64_t> bit_comparator::find_delay(int64_t length) const
     const int64_t loose = std::max<int64_t>(0, length / 2 - std::lround(5.65 * std::sqrt(bits)));
     // A PRBS from a sparse polynomial matches itself at many delays, in up to nine bits of ten.
     // So a long jump must match in 15 bits of 16, or within 3 deviations of the link's own rate.
-    const double usual = bits * double(d_reading.errors) / double(d_reading.bits + WINDOW);
-    const int64_t strict =
-        std::min(loose, std::max<int64_t>(length / 16, std::lround(usual + 3 * std::sqrt(usual))));
+    const int64_t strict = std::min(loose, std::max(length / 16, usual_mismatches(length)));
 
     const auto near = search(length, d_max_delay, loose);
     if (near && mismatches(d_examined, d_examined + length, *near) <= strict)

@@ -14,5 +14,5 @@ def test_a_file_crosses_the_framed_link_as_16apsk(tmp_path, rng):
 
 
 def test_the_generator_refuses_what_it_was_not_trained_for():
-    with pytest.raises(ValueError, match=r"this generator covers .*, not APSK16"):
-        advdefense.perturber("16APSK")
+    with pytest.raises(ValueError, match=r"this generator covers .*, not 4FSK. The cloak"):
+        advdefense.perturber("FSK4")

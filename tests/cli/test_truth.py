@@ -30,7 +30,7 @@ def test_tx_writes_valid_sigmf_with_the_truth_and_no_key(tmp_path, key_file):
     assert truth.settings["defense_options"] == {"strength": 0.5}
 
     call("tx", *TEST, "--frames", 1, "--sink", path, "--key-file", key_file)
-    assert truth_in(path)[1].defense == "keyed"
+    assert json.loads(path.read_text())["annotations"] == []
     assert json.loads(key_file.read_text())["key"][:16] not in path.read_text()
 
 

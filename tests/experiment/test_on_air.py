@@ -110,6 +110,7 @@ def test_a_lost_device_stops_the_run_and_the_rest_is_sent_later(tmp_path, monkey
 
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, RuntimeError])
 def test_a_sender_that_is_stopped_or_lost_logs_only_what_left_it(stop, tmp_path, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     folder, work, stalls = tmp_path / "x", UsrpSink.work, []
     command = ["experiment", "-o", folder, *CLEAN_ONLY, "--gains=20,23", "--sink", "usrp:a"]
 

@@ -68,6 +68,7 @@ private:
     bool track(int64_t length, bool sent_ended);
     bool acquire(int64_t length, bool sent_ended);
     std::optional<int64_t> search(int64_t length, int64_t reach, int64_t allowed) const;
+    int64_t usual_mismatches(int64_t length) const;
     std::optional<int64_t> find_delay(int64_t length) const;
     bool is_repeat(int64_t delay, int64_t length) const;
     void lock(int64_t delay, int64_t length);

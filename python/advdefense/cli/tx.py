@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> Report:
             if not live:  # a recording is written whole or not at all
                 raise
             stopped = True
-        if sink.writer:
+        if sink.writer and not link.key_file:  # the truth would tell what the key hides
             truth = _truth(arguments, link, method, source.frames(), limiter.clipped())
             sink.writer.annotations.append(truth.annotation(0, sink.block.samples))
     return Report(

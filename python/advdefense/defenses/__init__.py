@@ -4,14 +4,15 @@ import importlib
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import sources
-from .interface import Defense
-from .user_defense import UserDefense
+
+if TYPE_CHECKING:  # it loads GNU Radio, which a command's --help should not wait for
+    from .interface import Defense
 
 # One of `METHODS`, "FILE.py:NAME", an entry point's name, or a user's function, class or instance.
-Method = str | Callable[..., Any] | Defense | None
+Method: TypeAlias = "str | Callable[..., Any] | Defense | None"
 
 # Method name to "module:class". Modules load on use, because most of them need torch.
 METHODS = {
@@ -44,7 +45,7 @@ def is_ours(method: Method) -> bool:
 
 def make_defense(
     method: Method = None, sps: int = 8, model: str | Path | None = None, **options: Any
-) -> Defense:
+) -> "Defense":
     """Build a defence. `options` go to its class or function, less those that are None or ""."""
     name = resolve_method(method, model)
     given = {
@@ -53,6 +54,8 @@ def make_defense(
         if value is not None and (not isinstance(value, str) or value)
     }
     if not is_ours(method):
+        from .user_defense import UserDefense
+
         return UserDefense(sources.load(method), name, sps, given)
     module, attribute = METHODS[name].split(":")
     build = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)

@@ -32,5 +32,7 @@ def run_checked(
         finally:
             flowgraph.stop()
             finished.wait()
-    for block in fallible:
-        block.check()
+            # Read here, so that an error that Ctrl-C has caused does not count as overlooked.
+            errors = [error for block in fallible if (error := block.error)]
+    if errors:
+        raise errors[0]
