@@ -109,3 +109,11 @@ def test_classify_boxes_every_signal_of_a_wide_capture(tmp_path, rng):
     assert "listener: QPSK" in (tmp_path / "out.svg").read_text()
     with pytest.raises(ValueError, match="cannot draw"):
         call("classify", tmp_path / "a.cf32", "--plot", tmp_path / "out.doc")
+
+
+def test_defend_finds_the_modulation_by_itself_and_names_the_cloak_for_others(bursts, tmp_path):
+    call("defend", bursts, tmp_path / "out.cf32", "--modulation", "auto")
+    clean, defended = (np.fromfile(path, np.complex64) for path in (bursts, tmp_path / "out.cf32"))
+    assert 5 < spr_db(clean, defended) < 13
+    with pytest.raises(ValueError, match=r"not OFDM\. The cloak"):
+        call("defend", bursts, tmp_path / "other.cf32", "--modulation", "OFDM")

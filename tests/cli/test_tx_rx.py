@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from gnuradio import advdefense
+from gnuradio.advdefense.bindings.native_kernels import instruction_sets
 from gnuradio.advdefense.flowgraphs.offline import collect, play
 from support import COMMAND, call, launch, launch_json, wait_until
 
@@ -229,3 +230,18 @@ def test_ctrl_c_stops_both_ends_cleanly(tmp_path):
             receiver.kill()
     assert receiver.returncode == 0 and result["bits"] > 0 and result["errors"] == 0
     assert "Traceback" not in (tmp_path / "log").read_text()
+
+
+def test_a_file_crosses_two_processes_that_are_held_to_a_narrower_instruction_set(tmp_path, rng):
+    narrower = instruction_sets()[:2][-1]
+    held = os.environ | {"ADVDEFENSE_INSTRUCTION_SET": narrower}
+    (tmp_path / "in").write_bytes(data := rng.bytes(30_000))
+    link = ["--modulation", "QAM16"]
+    sending = [*COMMAND, "tx", tmp_path / "in", *link, "--sink", "-"]
+    with subprocess.Popen(sending, stdout=subprocess.PIPE, env=held) as sender:
+        words = ["rx", tmp_path / "out", *link, "--source", "-", "--format", "cf32"]
+        assert launch(*words, stdin=sender.stdout, env=held).returncode == 0
+    assert (tmp_path / "out").read_bytes() == data
+
+    result = launch("doctor", env=os.environ | {"ADVDEFENSE_INSTRUCTION_SET": "MMX"})
+    assert result.returncode == 1 and narrower in result.stderr + result.stdout

@@ -3,6 +3,7 @@
 import argparse
 
 from ..defenses.sources import source_file
+from ..phy.modulations import canonical_name
 from . import options
 from .report import Report
 
@@ -20,7 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=options.path,
         help="its extension gives its format; - is standard output",
     )
-    options.add_waveform(parser)
+    parser.add_argument(
+        "--modulation",
+        type=canonical_name,  # the defence says what it covers, which may be a user's own
+        required=True,
+        help="what the recording carries; for the generator it may be auto",
+    )
+    options.add_pulse(parser)
     options.add_defense(parser)
     options.add_format(parser)
     options.add_rate(parser)

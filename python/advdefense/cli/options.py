@@ -130,6 +130,10 @@ def add_waveform(parser: argparse.ArgumentParser, required: bool = True) -> None
     parser.add_argument(
         "--modulation", type=modulation, required=required, help=", ".join(MODULATIONS)
     )
+    add_pulse(parser)
+
+
+def add_pulse(parser: argparse.ArgumentParser) -> None:
     add_sps(parser)
     parser.add_argument("--rolloff", type=float, default=0.25, help="of the pulse (default 0.25)")
 
