@@ -138,10 +138,9 @@ bool ber_probe::start()
     std::lock_guard lock(d_mutex);
     for (int port : {SENT, RECEIVED}) {
         d_ended[port] = false;
-        // A restart or an `unlock()` may have given us new buffers.
-        if (d_readers[port].lock() != detail()->input(port))
+        // A restart or an `unlock()` empties the buffers, of the item that we left there too.
+        if (look(port).fresh < 0)
             d_left_in_buffer[port] = 0;
-        d_readers[port] = detail()->input(port);
     }
     d_comparator.start(
         drives_link(detail()->input(SENT)->buffer(), detail()->input(RECEIVED)->buffer()));

@@ -89,6 +89,8 @@ void bit_comparator::add_sent(const uint8_t* bits, size_t count) { d_sent.append
 void bit_comparator::add_received(const uint8_t* bits, size_t count)
 {
     d_received.append(bits, count);
+    if (count)
+        d_sent_at_last_receipt = d_sent.end();
 }
 
 void bit_comparator::compare(bool sent_ended, bool received_ended)
@@ -182,14 +184,17 @@ bool bit_comparator::acquire(int64_t length, bool sent_ended)
     const bool copy_is_behind =
         !d_sent_drives_link && d_sent.end() < d_received.end() - d_reading.delay;
     const bool searched_all = d_sent.end() >= d_examined - d_reading.delay + d_max_delay + length;
-    const bool may_wait = !searched_all && !sent_ended && (received_room() > 0 || copy_is_behind);
+    // The sent bits may come by a slower thread, and so after the received bits that they became.
+    const bool sent_may_lag =
+        d_sent_drives_link && d_sent.end() < d_sent_at_last_receipt + RECEIVED_BACKLOG;
+    const bool may_wait =
+        (!searched_all || sent_may_lag) && !sent_ended && (received_room() > 0 || copy_is_behind);
 
     const auto delay = find_delay(length);
     if (delay && !is_repeat(*delay, length)) {
-        // After a slip, the part of a copy that has yet to come may match better than this does.
-        const bool is_doubtful =
-            d_was_locked && !d_sent_drives_link &&
-            mismatches(d_examined, d_examined + length, *delay) > usual_mismatches(length);
+        // After a slip, the sent bits that have yet to come may match better than this does.
+        const bool is_doubtful = d_was_locked && mismatches(d_examined, d_examined + length,
+                                                            *delay) > usual_mismatches(length);
         if (is_doubtful && may_wait)
             return false;
         lock(*delay, length);

@@ -40,7 +40,6 @@ private:
     // The scheduler ends a sink as soon as one input is closed and empty. So the newest item of
     // each input stays in its buffer, and both streams are read to their ends.
     int d_left_in_buffer[2] = {0, 0};
-    std::weak_ptr<buffer_reader> d_readers[2]; // whose buffers hold those items
     bool d_ended[2] = {false, false};
 };
 

@@ -83,6 +83,7 @@ private:
 
     const int64_t d_max_delay;
     history d_sent, d_received;
+    int64_t d_sent_at_last_receipt = 0; // how far the sent bits went when received ones last came
     ber_reading d_reading;
     bool d_was_locked = false, d_sent_drives_link = false;
     int64_t d_failed_windows = 0; // since the last lock
