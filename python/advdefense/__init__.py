@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _BLOCK_MODULES = {
     "ber_probe": "bindings.native_probe",
