@@ -149,8 +149,8 @@ const generator::tuning& generator::tuning_for(const recogniser::run& run)
             return pulses::low_pass(time - 0.5 * which, FSK_CUTOFF) / 2;
         if (kind == signal_shape::LINEAR && which)
             return hidden(time);
-        const bool is_sent = std::abs(time -= 0.5 * which) <= d_weights->pulse_span / 2.0;
-        return is_sent ? pulses::whole_root_raised_cosine(time, run.rolloff) : 0;
+        return pulses::visible(time - 0.5 * which, run.rolloff, d_weights->pulse_span,
+                               d_weights->pulse_taper);
     };
     const int span = kind == signal_shape::FSK ? pulses::SPAN + 2 : pulses::HIDDEN_SPAN;
     tuned.pulse_length = span * d_sps + 1;

@@ -104,6 +104,9 @@ generator_weights weights_from(const npz_file& file)
     weights.context = card.get<int>("context");
     weights.pulse_span = card.get<int>("pulse_span");
     require(weights.pulse_span > 0, "its pulse has no length");
+    weights.pulse_taper = card.get<double>("pulse_taper");
+    require(weights.pulse_taper >= 0 && weights.pulse_taper <= 10,
+            "its pulse's taper must be from 0 to 10");
     weights.rolloffs = numbers(card.get_child("rolloffs"));
     for (const auto& [_, network] : card.get_child("networks")) {
         weights.shapes.push_back(shape_from(network));

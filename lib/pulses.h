@@ -36,6 +36,13 @@ inline double root_raised_cosine(double time, double rolloff)
     return std::abs(time) > SPAN / 2 ? 0 : whole_root_raised_cosine(time, rolloff);
 }
 
+// The modulator's own pulse, tapered, and narrowed by as much as the taper spreads its spectrum.
+inline double visible(double time, double rolloff, int span, double taper)
+{
+    return whole_root_raised_cosine(time, std::max(rolloff - 0.45 * taper / span, 0.0)) *
+           kaiser(time, span, taper);
+}
+
 inline double low_pass(double time, double cutoff)
 {
     return 2 * cutoff * sinc(2 * cutoff * time) * kaiser(time, SPAN, 5);

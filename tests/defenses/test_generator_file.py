@@ -22,7 +22,7 @@ def test_version_1_migrates_whole(tmp_path):
     assert all(np.array_equal(old[name], new[name]) for name in old if name != "card")
     before, after = card_of(VERSION_1), card_of(tmp_path / "new.npz")
     assert (before["version"], after["version"], after["context"]) == (1, 2, 8)
-    assert after["pulse_span"] == 10
+    assert (after["pulse_span"], after["pulse_taper"]) == (10, 0)
     assert all(before[key] == after[key] for key in ("decoy", "command", "layers", "rolloffs"))
     networks = {network["name"]: network for network in after["networks"]}
     assert list(networks) == before["modulations"]
@@ -55,6 +55,7 @@ def test_a_file_reads_back_as_it_was_written(tmp_path):
         ({"version": 3}, {}, "has version 3"),
         ({"context": 4}, {}, "sees 4 symbols"),
         ({"pulse_span": 0}, {}, "must span"),
+        ({"pulse_taper": -1}, {}, "taper must be"),
         ({"layers": 1}, {}, "do not fit"),
         ({}, {"kind": "ofdm"}, "does not describe"),
         ({}, {"points": [[3, 0], [-3, 0]]}, "does not describe"),

@@ -3,6 +3,8 @@
 The scorecard runs every link for a million bits. These are the hardest of each modulation's.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gnuradio.advdefense.defenses import make_defense
@@ -11,6 +13,7 @@ from gnuradio.advdefense.evaluation.signal_quality import out_of_band_db
 from gnuradio.advdefense.evaluation.stock_receivers import measure_link, stock_links
 from gnuradio.advdefense.evaluation.stock_receivers.measures import Trial, floor_snr_db
 from gnuradio.advdefense.phy.modulations import MODULATIONS
+from gnuradio.advdefense.phy.waveform import Waveform
 from support import through
 
 BITS = 100_000
@@ -60,12 +63,12 @@ def test_the_widest_loops_have_no_floor(link):
 
 
 @pytest.mark.parametrize("name", ["BPSK", "QPSK", "PAM4", "OQPSK", "GMSK", "GFSK"])
-def test_the_stock_modulators_band_is_kept(name, rng):
-    link = stock_links(MODULATIONS[name])[1]
+@pytest.mark.parametrize(("sps", "rolloff"), [(2, 0.2), (4, 0.35), (8, 0.5)])
+def test_the_stock_modulators_band_is_kept(name, sps, rolloff, rng):
+    link = replace(stock_links(MODULATIONS[name])[0], waveform=Waveform.named(name, sps, rolloff))
     clean = through(rng.integers(0, 256, 4000, np.uint8), *link.modulator())
     before, after = (
         out_of_band_db(samples[2000:], link.waveform)
         for samples in (clean, transmit(clean, link.waveform))
     )
-    # OQPSK's pulses are both cut off square, which leaves a skirt at -55 dB.
-    assert after < (-54 if name == "OQPSK" else before + 1)
+    assert after < before + 1

@@ -28,7 +28,8 @@ struct generator_weights {
     std::vector<network> networks; // one for each shape
     std::vector<double> rolloffs;
     int context;
-    int pulse_span; // symbols of the modulator's own pulse that are sent
+    int pulse_span;     // symbols of the modulator's own pulse that are sent
+    double pulse_taper; // the beta of the Kaiser window on it
 };
 
 } // namespace gr::advdefense

@@ -11,8 +11,10 @@ CONTEXT = 8  # symbols on each side, seen at two samples a symbol
 INPUTS = 2 * (4 * CONTEXT + 1)  # real parts, then imaginary parts
 OUTPUTS = 4  # real and imaginary weight of each pulse
 PULSE_SPAN = 32  # symbols; at our modulator's 10, a pulse would spill more than generic_mod's does
+PULSE_TAPER = 3.0  # the Kaiser window's beta, which takes that spill from -55 dB to about -70 dB
 
 _EDGE_MARGIN = 0.03  # cycles a symbol that the window spreads the hidden pulse's spectrum
+_NARROWING = 0.45  # times the taper over the span: the roll-off that makes up for a window's spread
 _FSK_CUTOFF = 0.65  # cycles a symbol
 
 
@@ -23,22 +25,27 @@ def pulse_pair(waveform: Waveform, times: np.ndarray) -> np.ndarray:
     The first is the modulator's own pulse, and the second is hidden from the receiver.
     """
     return np.stack(
-        [pulses.root_raised_cosine(times, waveform.rolloff), _hidden_pulse(times, waveform.rolloff)]
+        [_visible_pulse(times, waveform.rolloff), _hidden_pulse(times, waveform.rolloff)]
     )
 
 
 @pulse_pair.register
 def _staggered_pair(waveform: Staggered, times: np.ndarray) -> np.ndarray:
     """The modulator's own pulse on the symbol, and again half a symbol later."""
-    return np.stack(
-        [pulses.root_raised_cosine(times - late, waveform.rolloff) for late in (0, 0.5)]
-    )
+    return np.stack([_visible_pulse(times - late, waveform.rolloff) for late in (0, 0.5)])
 
 
 @pulse_pair.register
 def _low_pass_pair(waveform: ContinuousPhase, times: np.ndarray) -> np.ndarray:
     """One low-pass pulse on the symbol, and one between symbols."""
     return np.stack([pulses.low_pass(times - late, _FSK_CUTOFF) / 2 for late in (0, 0.5)])
+
+
+def _visible_pulse(times: np.ndarray, rolloff: float) -> np.ndarray:
+    """The modulator's own pulse to within -30 dB, with next to nothing outside its band."""
+    narrowed = max(rolloff - _NARROWING * PULSE_TAPER / PULSE_SPAN, 0)
+    window = pulses.kaiser(times, PULSE_SPAN, PULSE_TAPER)
+    return pulses.root_raised_cosine(times, narrowed) * window
 
 
 def _hidden_pulse(times: np.ndarray, rolloff: float) -> np.ndarray:

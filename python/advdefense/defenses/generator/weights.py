@@ -15,10 +15,11 @@ import numpy as np
 
 from ...files import atomic_output
 from ...phy.modulations import find_modulation
-from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN
+from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN, PULSE_TAPER
 
 FORMAT_VERSION = 2
 KINDS = ("linear", "offset", "fsk")
+_MOST_TAPER = 10  # as far as the C++ window's series holds
 
 # Version 1 named its modulations, and left these to the code.
 _VERSION_1_LIMITS = {
@@ -101,6 +102,7 @@ class GeneratorWeights:
         rolloff_slope: Added to the first bias for each unit of roll-off.
         amplitudes: The perturbation's RMS at strength 1, `(networks, rolloffs)`.
         pulse_span: How many symbols of the modulator's own pulse are sent.
+        pulse_taper: The beta of the Kaiser window on that pulse; 0 cuts it off square.
     """
 
     networks: tuple[NetworkCard, ...]
@@ -112,6 +114,7 @@ class GeneratorWeights:
     rolloff_slope: np.ndarray
     amplitudes: np.ndarray
     pulse_span: int = PULSE_SPAN
+    pulse_taper: float = PULSE_TAPER
 
     def __post_init__(self) -> None:
         count = len(self.networks)
@@ -127,6 +130,8 @@ class GeneratorWeights:
             raise ValueError("its arrays do not fit together")
         if self.pulse_span not in range(1, PULSE_SPAN + 1):
             raise ValueError(f"its pulse must span from 1 to {PULSE_SPAN} symbols")
+        if not 0 <= self.pulse_taper <= _MOST_TAPER:
+            raise ValueError(f"its pulse's taper must be from 0 to {_MOST_TAPER}")
         if len(set(self.modulations)) < count:
             raise ValueError("two of its networks have the same name")
         if not all(np.isfinite(array).all() for array in self._arrays().values()):
@@ -176,6 +181,7 @@ class GeneratorWeights:
             "rolloffs": self.rolloffs,
             "context": CONTEXT,
             "pulse_span": self.pulse_span,
+            "pulse_taper": self.pulse_taper,
             "networks": [network.to_json() for network in self.networks],
         }
         file = io.BytesIO()
@@ -198,6 +204,7 @@ class GeneratorWeights:
                     file["rolloff_slope"],
                     file["amplitudes"],
                     card["pulse_span"],
+                    card["pulse_taper"],
                 )
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(
@@ -209,7 +216,7 @@ def _current(card: dict[str, Any]) -> dict[str, Any]:
     """A card of any version that we read, in the current form."""
     if card["version"] == 1:
         networks = [_version_1_network(name).to_json() for name in card["modulations"]]
-        card = card | {"context": 8, "pulse_span": 10, "networks": networks}
+        card = card | {"context": 8, "pulse_span": 10, "pulse_taper": 0, "networks": networks}
     elif card["version"] != FORMAT_VERSION:
         raise ValueError(
             f"it has version {card['version']}; this release reads up to {FORMAT_VERSION}"
