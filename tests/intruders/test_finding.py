@@ -16,7 +16,8 @@ from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.link.frames import burst
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
-from scipy.signal import firwin, lfilter, resample_poly
+from gnuradio.filter import firdes
+from scipy.signal import firwin, lfilter, resample_poly, upfirdn
 from support import noise, signal, through
 
 TIME = np.arange(32_768)
@@ -92,6 +93,25 @@ def test_names_qpsk_on_rough_air(impairment, model, rng):
     hiss = noise(rng, len(air), 22)
     result = advdefense.classify(air + (hiss.real if np.isrealobj(air) else hiss), model)
     assert {(x.label, x.listener) for x in result.signals} == {("QPSK", "QPSK")}
+
+
+@pytest.mark.parametrize("name, sps", [("GFSK", 4), ("GFSK", 8), ("GMSK", 4)])
+def test_fsk_that_noise_in_its_band_has_given_an_envelope_is_still_fsk(name, sps, model, rng):
+    air = advdefense.defend(signal(name, 2500 * sps, sps), name, sps, method="rni")
+    result = advdefense.classify(air + noise(rng, len(air), 20), model)
+    assert result.label == result.listener == name
+
+
+def test_an_echo_does_not_make_psk_of_fsk_of_index_1(model, rng):
+    air = lfilter([1, *[0] * 7, 0.3j], 1, signal("GFSK", 20_000)) + noise(rng, 20_000, 20)
+    assert advdefense.classify(air, model).listener == "GFSK"
+
+
+def test_the_tones_of_a_long_preamble_do_not_make_fsk_of_bpsk(model, rng):
+    packet = np.c_[np.tile([1, -1], (8, 48)), rng.choice([1, -1], (8, 160))].ravel()
+    air = upfirdn(firdes.root_raised_cosine(8, 8, 1, 0.5, 81), packet, 8)
+    result = advdefense.classify(air + noise(rng, len(air), 20), model)
+    assert result.label == result.listener == "BPSK"
 
 
 def test_a_packet_that_is_sent_over_and_over_is_bursts_and_not_a_comb_of_tones(model, rng):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import welch
 
 from ...phy.synchronisation import BlindSynchroniser
 from .alphabets import (
@@ -86,7 +87,9 @@ def listen(
     if rate:
         rates = {kind: [_nearest(lines, rate)] for kind, lines in rates.items()}
     elif guess and 0.6 < guess / width < 1.5:
-        rates = {kind: [*lines[:2], Line(guess, _EXPECTED)] for kind, lines in rates.items()}
+        # At under 0.7 of the width, what fits as OQPSK is GMSK at twice the rate.
+        for kind in ("linear", "fsk", "offset") if guess > 0.7 * width else ("linear", "fsk"):
+            rates[kind] = [*rates[kind][:2], Line(guess, _EXPECTED)]
     envelope = _envelope_kurtosis(spectrum, reach, noise)
 
     def usable(kind: str, count: int) -> list[Line]:
@@ -123,9 +126,12 @@ def listen(
         heard = [hearing for hearing in heard if hearing.fits[0].carrier is not None]
     best = best_of(heard)
     # FSK that a filter or a defence has given an envelope may still be the better fit. Through a
-    # matched filter, FSK of index 1/2 is BPSK that turns by a quarter each symbol.
+    # matched filter, FSK of index 1/2 is BPSK that turns by a quarter each symbol. FSK of index 1
+    # is BPSK plus two steady tones, which an equaliser would hide from the fit and from the model.
     fit = best.fits[0] if best else None
     score = fit.score if fit and fit.name != HALF_PI_BPSK and fit.carrier is not None else 0.0
+    if best and score and envelope < 1.5 and _has_two_tones(spectrum, best.rate):
+        score = 0.0
     may_be_fsk = CONSTANT_ENVELOPE <= envelope < 1.5 and score < 1.5
     if may_be_fsk and (fsk := as_fsk()) and fsk.fits[0].score > 2 * score:
         return fsk
@@ -151,6 +157,16 @@ def _resampled(spectrum: Spectrum, rate: float, centre: float = 0.0) -> np.ndarr
     sps = true_rate / rate
     times = np.arange(int(len(samples) / sps) * _SPS) * sps / _SPS
     return np.interp(times, np.arange(len(samples)), samples).astype(np.complex64)
+
+
+def _has_two_tones(spectrum: Spectrum, rate: float) -> bool:
+    """Whether two lines, a symbol rate apart, each hold a tenth of the power. Data gives 2%."""
+    samples, symbols = _resampled(spectrum, rate), 64  # so many bins make one symbol rate
+    if len(samples) < 2 * symbols * _SPS:
+        return False
+    _, power = welch(samples, nperseg=symbols * _SPS, detrend=False, return_onesided=False)
+    lines = 3 * uniform_filter1d(power, 3, mode="wrap")
+    return bool(np.minimum(lines, np.roll(lines, symbols)).max() > 0.1 * power.sum())
 
 
 def _timed(spectrum: Spectrum, rate: float, centre: float) -> np.ndarray:
