@@ -55,6 +55,27 @@ def test_a_file_carries_on_after_a_stop_and_appears_while_running(tmp_path, rng)
     assert (tmp_path / "out").read_bytes() == payload and sink.error is None
 
 
+@pytest.mark.parametrize("is_file", [False, True])
+def test_frames_that_are_still_to_come_are_lost_only_after_a_stop(is_file, tmp_path, rng):
+    (tmp_path / "in").write_bytes(rng.bytes(3000))
+    frames = frames_of(0, path=tmp_path / "in") if is_file else frames_of(9)
+    data, tags = tagged([frames[0], frames[2]])
+    flowgraph, sink = gr.top_block(), advdefense.frame_sink()
+    # It gives the two frames, and then idles as a radio would.
+    source = blocks.vector_source_b(data, False, 1, tags), blocks.null_source(1)
+    mux, throttle = blocks.stream_mux(1, [len(data), 1 << 30]), blocks.throttle(1, 1e5)
+    flowgraph.connect(source[0], mux, throttle, sink)
+    flowgraph.connect(source[1], (mux, 1))
+    flowgraph.start()
+    try:
+        wait_until(lambda: sink.frames() == 2)
+        assert (sink.lost(), sink.frames_lost()) == ([range(1, 2)], 1)
+    finally:
+        flowgraph.stop()
+        flowgraph.wait()
+    assert (sink.lost(), sink.frames_lost()) == ([range(1, 2), range(3, 9)], 7)
+
+
 @pytest.mark.parametrize("ber", [0, 1e-3, 0.1, 0.5])
 def test_errors_are_the_distance_to_the_nearest_known_block(ber, rng):
     known = np.unpackbits(known_blocks(191), 1)

@@ -43,6 +43,7 @@ class frame_sink(Fallible, gr.sync_block):
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
         self._bits = self._errors = 0
+        self._is_running = False
 
     @contextmanager
     def held_still(self) -> Iterator[Transfer]:
@@ -66,10 +67,14 @@ class frame_sink(Fallible, gr.sync_block):
         with self.held_still():
             return self._transfer.frames
 
-    def frames_lost(self) -> int:
-        """Frames known to be missing. `transfer.lost()` names them, or is None if it cannot."""
+    def lost(self) -> list[range] | None:
+        """Runs of lost frames, or None if unknown. Those yet to come count only after a stop."""
         with self.held_still():
-            return sum(map(len, self._transfer.lost() or []))
+            return self._transfer.lost(is_over=not self._is_running)
+
+    def frames_lost(self) -> int:
+        """How many frames `lost` names."""
+        return sum(map(len, self.lost() or []))
 
     def is_complete(self) -> bool:
         """Whether the file is whole, or the last frame of a finite test has come."""
@@ -89,8 +94,13 @@ class frame_sink(Fallible, gr.sync_block):
         with self.held_still():
             return self._errors / self._bits if self._bits else 0.5
 
+    def start(self) -> bool:
+        self._is_running = True
+        return True
+
     def stop(self) -> bool:
         with self.held_still():
+            self._is_running = False
             try:
                 self._transfer.save_partial()
             except OSError as error:

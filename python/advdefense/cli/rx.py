@@ -117,7 +117,7 @@ def run(arguments: argparse.Namespace) -> Report:
 def _figures(sink: "frame_sink", receiver: Any, source: "Endpoint", test: bool) -> dict[str, Any]:
     """None is unknown."""
     with sink.held_still() as transfer:
-        lost, file = transfer.lost(), transfer.file
+        lost, file = sink.lost(), transfer.file
         figures = {
             "frames": transfer.frames,
             "frames_found": receiver.frames(),

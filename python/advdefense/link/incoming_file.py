@@ -56,9 +56,9 @@ class IncomingFile:
         edges = [0, *self._edges, self.size]
         return [gap for gap in map(range, edges[::2], edges[1::2]) if gap]
 
-    def lost(self) -> list[range] | None:
+    def lost(self, is_over: bool = True) -> list[range] | None:
         """Runs of missing frame numbers, or None if frames of several sizes leave them unknown."""
-        missing, step = self.missing(), self._step
+        missing, step = [x for x in self.missing() if is_over or x.stop < self.size], self._step
         if missing and not step:
             return None
         return [range(gap.start // step, -(-gap.stop // step)) for gap in missing]

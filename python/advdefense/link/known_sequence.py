@@ -33,10 +33,10 @@ class SequenceCount:
         self._next = packet.sequence + 1
         self.frames += 1
 
-    def lost(self) -> list[range]:
+    def lost(self, is_over: bool = True) -> list[range]:
         """Runs of missing sequence numbers."""
         tail = range(self._next, self._length)
-        return [*self._gaps, tail] if tail else list(self._gaps)
+        return [*self._gaps, tail] if tail and is_over else list(self._gaps)
 
 
 class ErrorCounter:

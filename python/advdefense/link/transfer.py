@@ -73,9 +73,12 @@ class Transfer:
             if other is not whole
         )
 
-    def lost(self) -> list[range] | None:
-        """Runs of missing frame numbers, or None if they are unknown."""
-        return (self.file or self._test).lost() if self.frames else None
+    def lost(self, is_over: bool = True) -> list[range] | None:
+        """Runs of missing frame numbers, or None if they are unknown.
+
+        Until the transfer is over, those after the furthest frame heard may be on their way.
+        """
+        return (self.file or self._test).lost(is_over) if self.frames else None
 
     def add(self, packet: Packet) -> None:
         if packet.file_size == TEST_SIZE:
