@@ -12,15 +12,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser, what: str) -> None:
-    parser.add_argument(
-        "input", metavar="IN", type=options.path, help=f"{what}, or - for standard input"
-    )
-    parser.add_argument(
-        "output",
-        metavar="OUT",
-        type=options.path,
-        help="its extension gives its format; - is standard output",
-    )
+    options.add_input_and_output(parser, what)
     parser.add_argument(
         "--key-file", type=options.path, metavar="K", required=True, help="from keygen"
     )
@@ -31,19 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser, what: str) -> None:
         required=True,
         help="the clean signal's whole width: under 1 a fraction of the sample rate, else Hz",
     )
-    options.add_format(parser)
-    options.add_rate(parser)
 
 
 def open_input(arguments: argparse.Namespace) -> tuple["Recording", float]:
     """The recording, and the bandwidth as a fraction of its sample rate."""
-    from ..files import check_distinct
-    from ..recordings.reading import open_recording
-    from ..recordings.writing import output_files
-
-    recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
-    inputs = [recording.path, *recording.files, arguments.key_file]
-    check_distinct(inputs, output_files(arguments.output))
+    recording = options.open_input(arguments, arguments.key_file)
     if arguments.bandwidth < 1:
         return recording, arguments.bandwidth
     if not recording.sample_rate:

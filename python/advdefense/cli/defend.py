@@ -9,18 +9,7 @@ from .report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        metavar="IN",
-        type=options.path,
-        help="the clean recording, or - for standard input",
-    )
-    parser.add_argument(
-        "output",
-        metavar="OUT",
-        type=options.path,
-        help="its extension gives its format; - is standard output",
-    )
+    options.add_input_and_output(parser, "the clean recording")
     parser.add_argument(
         "--modulation",
         type=canonical_name,  # the defence says what it covers, which may be a user's own
@@ -29,22 +18,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_pulse(parser)
     options.add_defense(parser)
-    options.add_format(parser)
-    options.add_rate(parser)
 
 
 def run(arguments: argparse.Namespace) -> Report:
     from ..blocks.perturber import perturber
     from ..blocks.recording_io import ChunkSource, RecordingSink
-    from ..files import check_distinct
     from ..flowgraphs.offline import run_chain
-    from ..recordings.reading import open_recording
     from ..recordings.truth import defended
-    from ..recordings.writing import output_files, write_recording
+    from ..recordings.writing import write_recording
 
-    recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
-    inputs = [recording.path, *recording.files, arguments.model, source_file(arguments.method)]
-    check_distinct(inputs, output_files(arguments.output))
+    recording = options.open_input(arguments, arguments.model, source_file(arguments.method))
     settings = options.defense_settings(arguments)
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
     with write_recording(arguments.output, recording.sample_rate) as writer:

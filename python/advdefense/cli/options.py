@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..defenses import METHODS, resolve_method
-from ..files import resolve_path
+from ..files import check_distinct, resolve_path
 from ..phy.codes import CODES
 from ..phy.modulations import MODULATIONS, find_modulation
 from ..pretrained import SHIPPED_INTRUDERS
 
 if TYPE_CHECKING:
     from ..flowgraphs.radios import RadioSettings
+    from ..recordings.recording import Recording
 
 
 def path(text: str) -> Path:
@@ -66,6 +67,30 @@ def positive(text: str) -> float:
     if quantity(text) <= 0:
         raise argparse.ArgumentTypeError(f"expected a number above 0, got {text!r}")
     return quantity(text)
+
+
+def add_input_and_output(parser: argparse.ArgumentParser, what: str) -> None:
+    """For a command that turns one recording into another."""
+    parser.add_argument("input", metavar="IN", type=path, help=f"{what}, or - for standard input")
+    parser.add_argument(
+        "output",
+        metavar="OUT",
+        type=path,
+        help="its extension gives its format; - is standard output",
+    )
+    add_format(parser)
+    add_rate(parser)
+
+
+def open_input(arguments: argparse.Namespace, *other_inputs: Path | str | None) -> "Recording":
+    """The input of `add_input_and_output`, once it is sure that the output replaces no input."""
+    from ..recordings.reading import open_recording
+    from ..recordings.writing import output_files
+
+    recording = open_recording(arguments.input, arguments.format, arguments.rate).require_iq()
+    inputs = [recording.path, *recording.files, *other_inputs]
+    check_distinct(inputs, output_files(arguments.output))
+    return recording
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

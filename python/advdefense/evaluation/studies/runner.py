@@ -46,6 +46,7 @@ from ... import __version__
 from ...files import atomic_output
 from ...optimisation import check_device
 from ..plots import save_figure
+from ..spreadsheets import as_text
 
 RESULTS_VERSION = 1
 CACHE_VERSION = 1  # of a stored point's file
@@ -200,16 +201,10 @@ def _write_json(data: dict[str, Any], path: Path) -> None:
 def _write_csv(rows: Iterable[Row], path: Path) -> None:
     cells = [
         {"version": RESULTS_VERSION}
-        | {key: _as_text(value) for key, value in row.items() if not isinstance(value, list | dict)}
+        | {key: as_text(value) for key, value in row.items() if not isinstance(value, list | dict)}
         for row in rows
     ]
     with atomic_output(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for row in cells for key in row)))
         writer.writeheader()
         writer.writerows(cells)
-
-
-def _as_text(value: Any) -> Any:
-    """Keeps a spreadsheet from running a string as a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula else value

@@ -2,8 +2,8 @@
 
 import csv
 from pathlib import Path
-from typing import Any
 
+from ...evaluation.spreadsheets import as_text
 from ...files import atomic_output
 from .rows import Row
 
@@ -62,9 +62,3 @@ def write_csv(rows: list[Row], version: int, path: Path) -> None:
         writer = csv.DictWriter(file, list(lines[0]), quoting=csv.QUOTE_NONNUMERIC)
         writer.writeheader()
         writer.writerows({name: as_text(x) for name, x in line.items()} for line in lines)
-
-
-def as_text(value: Any) -> Any:
-    """Keeps a spreadsheet from running a string as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value
