@@ -117,3 +117,19 @@ def test_defend_finds_the_modulation_by_itself_and_names_the_cloak_for_others(bu
     assert 5 < spr_db(clean, defended) < 13
     with pytest.raises(ValueError, match=r"not OFDM\. The cloak"):
         call("defend", bursts, tmp_path / "other.cf32", "--modulation", "OFDM")
+
+
+def test_defend_names_the_way_to_perturb_a_noisy_recording(tmp_path, rng):
+    noisy, output = signal("QPSK", 1024) + noise(rng, 1024), tmp_path / "out.cf32"
+    noisy.astype(np.complex64).tofile(tmp_path / "noisy.cf32")
+    command = ["defend", tmp_path / "noisy.cf32", output, "--modulation", "QPSK"]
+    for words, cause in (
+        ([], "is not QPSK.*give --method pdms --noisy$"),
+        (["--method", "pdms"], "is not QPSK.*give --noisy$"),
+        (["--noisy"], "--noisy needs one of the methods pdms"),
+    ):
+        with pytest.raises(ValueError, match=cause):
+            call(*command, *words)
+    assert not output.exists()
+    call(*command, "--method", "pdms", "--noisy")
+    assert spr_db(noisy, np.fromfile(output, np.complex64)) < 15

@@ -2,10 +2,13 @@
 
 import argparse
 
+from ..defenses import is_ours, resolve_method
 from ..defenses.sources import source_file
 from ..phy.modulations import canonical_name
 from . import options
 from .report import Report
+
+_GRADIENT_METHODS = ("pdms", "bb-dms", "bdms", "bodms")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_pulse(parser)
     options.add_defense(parser)
+    parser.add_argument(
+        "--noisy",
+        action="store_true",
+        help="for the gradient methods: take --modulation on trust, and do not check the signal",
+    )
 
 
 def run(arguments: argparse.Namespace) -> Report:
@@ -29,12 +37,24 @@ def run(arguments: argparse.Namespace) -> Report:
 
     recording = options.open_input(arguments, arguments.model, source_file(arguments.method))
     settings = options.defense_settings(arguments)
+    if arguments.noisy:
+        if resolve_method(arguments.method, arguments.model) not in _GRADIENT_METHODS:
+            raise ValueError(f"--noisy needs one of the methods {', '.join(_GRADIENT_METHODS)}")
+        settings["check_signal"] = False
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
     with write_recording(arguments.output, recording.sample_rate) as writer:
         writer.carry(recording)
         writer.fields = defended(writer.fields, block.defense.name)
         sink = RecordingSink(writer)
-        run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
+        try:
+            run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
+        except ValueError as error:
+            if error is not block.error or not is_ours(arguments.method):
+                raise
+            method = "" if block.defense.name in _GRADIENT_METHODS else "--method pdms "
+            raise ValueError(
+                f"{error}. If the only fault is noise in the recording, give {method}--noisy"
+            ) from error
     return Report(
         f"{arguments.output}: {sink.samples} samples of {arguments.modulation}, "
         f"defended by {block.defense.name}",
