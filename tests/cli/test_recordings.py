@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import sigmf
 import soundfile
+from gnuradio.advdefense.evaluation import signal_picture
 from scipy.signal import resample_poly
 from support import CLASSES, Adapted, call, launch, launch_json, noise, save_traced, signal, spr_db
 
@@ -133,3 +134,15 @@ def test_defend_names_the_way_to_perturb_a_noisy_recording(tmp_path, rng):
     assert not output.exists()
     call(*command, "--method", "pdms", "--noisy")
     assert spr_db(noisy, np.fromfile(output, np.complex64)) < 15
+
+
+def test_the_picture_of_many_bursts_has_no_name_on_top_of_another(tmp_path, monkeypatch):
+    burst = np.r_[signal("QPSK", 1600), np.zeros(400)]
+    np.tile(burst, 20).astype(np.complex64).tofile(tmp_path / "a.cf32")
+    figures = []
+    monkeypatch.setattr(signal_picture, "save_figure", lambda figure, _: figures.append(figure))
+    report = call("classify", tmp_path / "a.cf32", "--rate", "1k", "--plot", tmp_path / "out.png")
+    assert " -0 " not in report.text
+    figures[0].draw_without_rendering()
+    places = [name.get_window_extent() for name in figures[0].axes[0].texts]
+    assert len(places) >= 10 and all(place.count_overlaps(places) == 1 for place in places)

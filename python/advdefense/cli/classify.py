@@ -170,15 +170,19 @@ def _describe(result: "Classification", model: str, rate: float | None) -> list[
     if not result.signals:
         return lines
     lines.append(f"The synchronising listener says {result.listener}")
-    scale, digits = (rate, ",.0f") if rate else (1, ".5f")
+    scale, digits = (rate, 0) if rate else (1, 5)
+
+    def shown(frequency: float) -> str:
+        return f"{round(frequency, digits) + 0.0:,.{digits}f}"  # adding 0 turns -0 into 0
+
     rows = [
         [
             signal.label + (f" ({signal.reason})" if signal.reason else ""),
             signal.listener,
             *(f"{x / scale:.4f}" if rate else x for x in (signal.start, signal.samples)),
-            format(signal.centre if signal.frequency is None else signal.frequency, digits),
-            format(signal.bandwidth, digits),
-            format(signal.symbol_rate, digits) if signal.symbol_rate else "",
+            shown(signal.centre if signal.frequency is None else signal.frequency),
+            shown(signal.bandwidth),
+            shown(signal.symbol_rate) if signal.symbol_rate else "",
             f"{signal.snr_db:.1f}",
         ]
         for signal in result.signals[:_MOST_ROWS]

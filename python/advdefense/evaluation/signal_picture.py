@@ -1,5 +1,6 @@
 """Draws what `classify` found: the spectrogram with each signal boxed, and the constellations."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter
+from matplotlib.transforms import Bbox
 from scipy.ndimage import uniform_filter1d
 
 from ..intruders.finding.results import Classification, Signal
@@ -35,8 +37,8 @@ def draw_signals(
     grid = figure.add_gridspec(1 + bool(shown), 1, height_ratios=[5, 3][: 1 + bool(shown)])
     axes = figure.add_subplot(grid[0])
     _draw_spectrogram(axes, densities, samples, hints)
-    for number, signal in enumerate(result.signals, 1):
-        _draw_box(axes, signal, number, hints.scale, samples)
+    for signal in result.signals:
+        _draw_box(axes, signal, hints.scale)
     # A user's class name is text, even if it holds a dollar sign.
     title = f"The model: {result.label}. The synchronising listener: {result.listener}."
     axes.set_title(title, parse_math=False)
@@ -44,6 +46,8 @@ def draw_signals(
         row = grid[1].subgridspec(1, _MOST_CONSTELLATIONS)
         for column, (number, signal) in enumerate(shown):
             _draw_constellation(figure.add_subplot(row[column]), signal, number)
+    figure.draw_without_rendering()  # settles the layout, on which the overlaps of names depend
+    _draw_names(axes, result.signals[:_MOST_NAMES], hints.scale, samples)
     save_figure(figure, path)
 
 
@@ -66,24 +70,41 @@ def _draw_spectrogram(axes: Axes, densities: np.ndarray, samples: int, hints: Hi
         axes.set(xlabel="sample", ylabel="cycles a sample")
 
 
-def _draw_box(axes: Axes, signal: Signal, number: int, scale: float, samples: int) -> None:
-    colour = _UNKNOWN_COLOUR if signal.label == UNKNOWN else _NAMED_COLOUR
-    left, bottom = signal.start / scale, signal.centre - signal.bandwidth / 2
+def _colour(signal: Signal) -> str:
+    return _UNKNOWN_COLOUR if signal.label == UNKNOWN else _NAMED_COLOUR
+
+
+def _draw_box(axes: Axes, signal: Signal, scale: float) -> None:
+    corner = signal.start / scale, signal.centre - signal.bandwidth / 2
     size = signal.samples / scale, signal.bandwidth
-    axes.add_patch(Rectangle((left, bottom), *size, fill=False, edgecolor=colour, linewidth=1.5))
-    if number <= _MOST_NAMES:
-        top, is_late = bottom + signal.bandwidth, signal.start > 0.9 * samples
-        axes.annotate(
-            f"{number}: {signal.label}",
-            (left + size[0] * is_late, min(top, 0.45 * scale)),
-            xytext=(-2 if is_late else 2, 4),
-            textcoords="offset points",
-            ha="right" if is_late else "left",
-            fontsize=9,
-            color=colour,
-            bbox={"facecolor": "black", "alpha": 0.6, "pad": 1.5, "linewidth": 0},
-            parse_math=False,
-        )
+    axes.add_patch(Rectangle(corner, *size, fill=False, edgecolor=_colour(signal), linewidth=1.5))
+
+
+def _draw_names(axes: Axes, signals: Sequence[Signal], scale: float, samples: int) -> None:
+    """Each goes above its box or else below it, and is left out if it would cover another."""
+    taken: list[Bbox] = []
+    for number, signal in enumerate(signals, 1):
+        is_late = signal.start > 0.9 * samples
+        for side in (1, -1):
+            edge = np.clip(signal.centre + side * signal.bandwidth / 2, -0.45 * scale, 0.45 * scale)
+            name = axes.annotate(
+                f"{number}: {signal.label}",
+                ((signal.start + signal.samples * is_late) / scale, edge),
+                xytext=(-2 if is_late else 2, 4 * side),
+                textcoords="offset points",
+                ha="right" if is_late else "left",
+                va="bottom" if side > 0 else "top",
+                fontsize=9,
+                color=_colour(signal),
+                bbox={"facecolor": "black", "alpha": 0.6, "pad": 1.5, "linewidth": 0},
+                parse_math=False,
+                in_layout=False,
+            )
+            place = name.get_window_extent().padded(2)
+            if not place.count_overlaps(taken):
+                taken.append(place)
+                break
+            name.remove()
 
 
 def _draw_constellation(axes: Axes, signal: Signal, number: int) -> None:
