@@ -101,6 +101,14 @@ def test_companion_takes_a_users_defence_and_a_unit_with_no_budget(tmp_path, mon
     )
 
 
+@pytest.mark.parametrize("name", ["loopback", "keyed_loopback", "usrp_intruder"])
+def test_the_examples_show_every_class_of_their_intruder(name):
+    flowgraph = yaml.safe_load((ROOT / f"examples/{name}.grc").read_text())
+    settings = {block["name"]: block["parameters"] for block in flowgraph["blocks"]}
+    intruder = advdefense.intruder_sink(settings["intruder"].get("model"))
+    assert eval(settings["classes"]["value"]) == list(intruder.classifier.card.classes)
+
+
 def test_every_example_compiles(compiled):
     assert all((compiled / f"{path.stem}.py").is_file() for path in EXAMPLES)
 
