@@ -7,7 +7,7 @@ import pytest
 from gnuradio.advdefense.bindings.native_kernels import instruction_sets
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
-from support import call, launch, launch_json
+from support import call, launch, launch_json, signal
 
 
 def test_the_demo_hides_the_modulation_and_keeps_the_link(tmp_path):
@@ -71,3 +71,12 @@ def test_bench_gives_each_ratio_to_the_baseline():
     assert all(
         result["ratios"][name] == rate / rates["baseline"] > 0 for name, rate in rates.items()
     )
+
+
+def test_training_a_generator_for_one_constellation_names_a_command_that_takes_it(tmp_path):
+    options = ["--constellation", "pair=[1j, -1j]", "--surrogate", "field", "--steps", 1]
+    report = call("train", "generator", "-o", tmp_path / "g.npz", *options)
+    signal("BPSK", 4096).tofile(tmp_path / "clean.cf32")
+    files = {"IN": tmp_path / "clean.cf32", "OUT": tmp_path / "out.cf32"}
+    words = report.text.splitlines()[-1].split()[1:]
+    assert call(*(files.get(word, word) for word in words)).data["samples"] == 4096

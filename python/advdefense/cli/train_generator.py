@@ -5,7 +5,7 @@ import ast
 import shlex
 from pathlib import Path
 
-from ..phy.modulations import MODULATIONS
+from ..phy.modulations import MODULATIONS, PAPER_CLASSES
 from ..pretrained import SURROGATES
 from . import options
 from .report import Report
@@ -91,9 +91,14 @@ def run(arguments: argparse.Namespace) -> Report:
     schedule = Schedule(steps, arguments.seed, _LEARNING_RATE, checkpoint, "generator")
     weights = train_generator(surrogates, link, schedule, command, arguments.device, start)
     weights.save(arguments.output)
+    file, name = shlex.quote(str(arguments.output)), shlex.quote(link.modulations[-1].name)
+    step = (
+        f"Judge it with\n  advdefense scorecard --generator {file}"
+        if set(PAPER_CLASSES) <= set(weights.modulations)  # the scorecard refuses any other
+        else f"Try it with\n  advdefense defend IN OUT --modulation {name} --model {file}"
+    )
     return Report(
-        f"{arguments.output}: steers {', '.join(weights.modulations)} to {link.decoy}. Judge it "
-        f"with\n  advdefense scorecard --generator {shlex.quote(str(arguments.output))}",
+        f"{arguments.output}: steers {', '.join(weights.modulations)} to {link.decoy}. {step}",
         {"command": command},
     )
 
