@@ -33,7 +33,7 @@ def link_for(name, receiver, sps=4, multipath=False):
 
 @pytest.mark.parametrize(
     ("link", "most_db"),
-    [(link_for("QPSK", "pfb_clock_sync", multipath=True), 2.7), (link_for("GMSK", "gmsk", 2), 3.5)],
+    [(link_for("QPSK", "pfb_clock_sync", multipath=True), 2.5), (link_for("GMSK", "gmsk", 2), 3.5)],
     ids=["QPSK tutorial", "gmsk_demod"],
 )
 def test_the_tutorial_links_cost_little_and_have_no_floor(link, most_db):

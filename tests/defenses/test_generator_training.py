@@ -1,6 +1,7 @@
 """The trainer's models against independent references, and the command."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,12 @@ import torch
 from gnuradio import advdefense, digital
 from gnuradio.advdefense.defenses.generator.batches import Batch, rows_for
 from gnuradio.advdefense.defenses.generator.coverage import COVERED, describe, modulation_of
+from gnuradio.advdefense.defenses.generator.likeness import Likeness
 from gnuradio.advdefense.defenses.generator.network import periodic_signal
 from gnuradio.advdefense.defenses.generator.receiver_models import loops, model_of
 from gnuradio.advdefense.defenses.generator.spectra import resized, to_spectrum
 from gnuradio.advdefense.defenses.generator.weights import GeneratorWeights
+from gnuradio.advdefense.phy.conditions import FIELD, transmitted_windows
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR
@@ -51,9 +54,22 @@ def test_no_perturbation_keeps_every_limit_and_a_loud_one_passes_the_cost(rng):
     assert (excesses(0.7 * batch.bands.flip(1))[:, :3] > 0).all()
 
 
+def test_only_the_decoy_is_spared():
+    spared, disguised = (describe(MODULATIONS["QAM64"], decoy) for decoy in ("QAM64", "QAM16"))
+    assert max(spared.limits) < 0.3 * min(disguised.limits)
+
+
+def test_likeness_is_least_for_the_decoy_and_grows_with_the_difference(rng):
+    conditions = replace(FIELD, sps=4, snr_db=(20, 20), classes=("QAM64", "QAM16", "QPSK", "BPSK"))
+    sent, _ = transmitted_windows(conditions, 256, rng)
+    heard = conditions.receive(sent, torch.Generator().manual_seed(0)).unflatten(0, (4, 1, -1))
+    losses = [float(Likeness("QAM64", conditions, 1)(windows)) for windows in heard]
+    assert losses == sorted(losses) and losses[0] < 0.1 < 1 < losses[-1]
+
+
 def test_the_shipped_cards_describe_our_modulations():
     weights = GeneratorWeights.load(GENERATOR)
-    assert weights.networks == tuple(describe(MODULATIONS[name]) for name in COVERED)
+    assert weights.networks == tuple(describe(MODULATIONS[name], "QAM64") for name in COVERED)
     assert sum(matrix[0].size for matrix in weights.matrices) <= 6500
     for card in weights.networks:
         assert type(Waveform(modulation_of(card))) is type(Waveform.named(card.name))

@@ -101,7 +101,7 @@ class _Moments(nn.Module):
         )
 
 
-class _MomentsAtTwoBandwidths(nn.Module):
+class MomentsAtTwoBandwidths(nn.Module):
     def __init__(self, sps: int, window: int) -> None:
         super().__init__()
         self.wide = nn.Sequential(LowPass(sps, window, 2.0, sps // 4), _Moments())
@@ -114,7 +114,7 @@ class _MomentsAtTwoBandwidths(nn.Module):
 def moment_mlp(classes: int, sps: int, window: int = WINDOW) -> nn.Module:
     """A differentiable stand-in for classifiers on expert features."""
     return nn.Sequential(
-        _MomentsAtTwoBandwidths(sps, window), nn.BatchNorm1d(50), dense(50, 128, 128, classes)
+        MomentsAtTwoBandwidths(sps, window), nn.BatchNorm1d(50), dense(50, 128, 128, classes)
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import torch
@@ -20,6 +20,9 @@ from .weights import KINDS, NetworkCard
 SYMBOLS = 512  # in a period: long enough to show the slowest loop's jitter
 _SPS = 8
 _ROLLOFF_STEP, _INDEX_STEP = 0.025, 0.05  # fine enough to learn from, and few enough to cache
+# Each part of a long range of FSK indices needs its own prices. Between these two lies the hardest
+# link: gfsk_mod's default at 2 samples a symbol.
+_INDEX_PARTS = (0.6, WIDE_INDEX)
 _OTHER_BTS = (0.3, 0.5)  # GSM's and Bluetooth's
 # Taps on each side, up to all that the network sees. Given one length, it learns echoes that
 # spare that equaliser and harm the others.
@@ -61,8 +64,8 @@ def rows_for(cards: Sequence[NetworkCard]) -> list[Row]:
     rows = []
     for card in cards:
         lowest, highest = card.fsk_indices
-        if lowest < WIDE_INDEX < highest:  # each part of so long a range needs its own prices
-            rows += [Row(card, (lowest, WIDE_INDEX)), Row(card, (WIDE_INDEX, highest))]
+        if inner := [index for index in _INDEX_PARTS if lowest < index < highest]:
+            rows += [Row(card, part) for part in pairwise([lowest, *inner, highest])]
             lowest = highest = card.fsk_index
         rows.append(Row(card, (lowest, highest)))
     return sorted(rows, key=lambda row: row.group)

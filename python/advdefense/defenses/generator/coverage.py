@@ -19,6 +19,9 @@ _SQUARE_SIDE = 0.92 / math.sqrt(2) / 2  # in distances between the closest point
 # These have more room on one axis.
 _VISIBLE_LIMITS = {"BPSK": (0.7, 1.2), "PAM4": (0.35, 1.0), "8PSK": (0.4, 0.2)}
 _HIDDEN_LIMIT = 2.0  # the link's constraints bind long before this does
+# The decoy needs no disguise, and the tutorial's receiver barely decodes clean QAM64 through its
+# echoes, which also bring the hidden pulse into view. Twice these limits left an error floor.
+_QAM64_AS_DECOY_LIMITS = (0.011, 0.011, 0.018, 0.018)
 
 
 def can_hide(modulation: Modulation) -> bool:
@@ -29,8 +32,8 @@ def can_hide(modulation: Modulation) -> bool:
 COVERED = tuple(name for name, modulation in MODULATIONS.items() if can_hide(modulation))
 
 
-def describe(modulation: Modulation) -> NetworkCard:
-    """The card of a new network for `modulation`."""
+def describe(modulation: Modulation, decoy: str = "") -> NetworkCard:
+    """The card of a new network for `modulation`, which is to pass for `decoy`."""
     name, index = modulation.name, modulation.fsk_index
     if not can_hide(modulation):
         raise ValueError(f"the generator cannot hide {name}; the cloak hides any waveform")
@@ -39,6 +42,8 @@ def describe(modulation: Modulation) -> NetworkCard:
     if kind == "linear":
         side = round(_SQUARE_SIDE * float(np.abs(modulation.neighbours[0]).min()), 3)
         limits = (*_VISIBLE_LIMITS.get(name, (side, side)), _HIDDEN_LIMIT, _HIDDEN_LIMIT)
+        if name == decoy == "QAM64":
+            limits = _QAM64_AS_DECOY_LIMITS
     return NetworkCard(
         name,
         kind,

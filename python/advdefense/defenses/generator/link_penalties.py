@@ -26,10 +26,22 @@ _RAW_BER = 0.008
 _BER_SLOPE = 0.75
 
 # The rest are design choices, set so that `evaluation.stock_receivers` finds no floor.
-_STOCK_ALLOWANCE_DB = {"linear": 0.15, "fsk": 1.0}  # over the cost through our own receiver
+_STOCK_ALLOWANCE_DB = {"linear": 0.05, "fsk": 0.6}  # over the cost through our own receiver
 # A floor of 1e-5 is too rare for a batch to show. So the BER is held at an SNR this far above the
 # threshold, where the symbols that come nearest to a boundary make nearly all of it.
 _FLOOR_SNR_DB, _FLOOR_BER = {"linear": 8.0, "fsk": 7.0}, 1e-4
+
+# The share of the link cost that a modulation may spend, where real receivers were measured to
+# fare worse than their models.
+_COST_SHARES = {
+    "BPSK": 0.9,
+    "PI4QPSK": 0.9,
+    "8PSK": 0.85,
+    "APSK16": 0.7,
+    "APSK32": 0.65,
+    "GFSK": 0.92,
+    "CPFSK": 0.92,
+}
 
 LIMITS = ("cost", "stock cost", "floor", "timing")
 
@@ -60,37 +72,38 @@ class LinkModel:
         self._is_foreign = self._noise.new_tensor(
             [w.modulation.name == "GFSK" and w.modulation.fsk_index != 1 for w in waveforms]
         )
+        self._shares = self._noise.new_tensor(
+            [_COST_SHARES.get(w.modulation.name, 1.0) for w in waveforms]
+        )
         kind = "fsk" if waveforms[0].modulation.is_fsk else "linear"
         self._allowance, self._floor_db = _STOCK_ALLOWANCE_DB[kind], _FLOOR_SNR_DB[kind]
         reception = self._receivers.receive(clean, self._noise, 0)
-        self._clean_own, self._clean_stock, self._clean_floor = self._bers(reception, 0, 0)
+        self._clean_own, self._clean_stock, self._clean_floor = self._bers(reception, self._noise)
         self._clean_looseness = reception.looseness
 
     def _bers(
-        self, reception: Reception, own_db: float, stock_db: float
+        self, reception: Reception, noise: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """`(receivers, rows)` at so many dB above their thresholds, and in the test for a floor."""
-        own, stock = self._noise[..., None]
-        return (
-            reception.own(own * 10 ** (-own_db / 20)),
-            reception.stock(stock * 10 ** (-stock_db / 20)),
-            reception.stock(stock * 10 ** (-self._floor_db / 20)),
-        )
+        """`(receivers, rows)` at `(ours or stock, rows)` noise, and in the test for a floor."""
+        own, stock = noise[..., None]
+        quiet = self._noise[1, :, None] * 10 ** (-self._floor_db / 20)
+        return reception.own(own), reception.stock(stock), reception.stock(quiet)
 
     def excesses(
         self, sent: torch.Tensor, cost_db: float
     ) -> tuple[torch.Tensor, torch.Tensor | float]:
         """By how much the bands `sent` pass each of `LIMITS`, `(rows, limits)`, and a penalty."""
-        costs = self._noise.new_tensor([[cost_db], [cost_db + self._allowance]])
+        costs = self._noise.new_tensor([[cost_db], [cost_db + self._allowance]]) * self._shares
         noise = self._noise * 10 ** (-costs / 20)
         reception = self._receivers.receive(sent, noise, self._reach)
-        own, stock, floor = self._bers(reception, cost_db, cost_db + self._allowance)
+        own, stock, floor = self._bers(reception, noise)
         own_db = (own / self._clean_own + 1e-3).log().amax(0) / _BER_SLOPE
         excesses = (
             own_db - self._allowance * self._is_foreign,
             (stock / self._clean_stock + 1e-3).log().amax(0) / _BER_SLOPE,
             ((floor + _FLOOR_BER) / (self._clean_floor + 2 * _FLOOR_BER)).log().amax(0),
-            (reception.looseness - self._clean_looseness - 1) / 4,  # about as steep as the others
+            # A quarter makes it about as steep as the others.
+            (reception.looseness - self._clean_looseness - 1).amax(0) / 4,
         )
         return torch.stack(excesses, 1), reception.damage
 

@@ -17,6 +17,7 @@ from ...phy.waveform import Waveform
 from .batches import LIMITS, SYMBOLS, Batch, Row, rows_for
 from .coverage import COVERED, describe
 from .learning_intruder import LearningIntruder
+from .likeness import Likeness
 from .network import GeneratorNetwork
 from .spectra import resized, squared, to_samples
 from .weights import GeneratorWeights
@@ -25,11 +26,12 @@ _HIDDEN = (48, 48)  # 5,664 multiply-adds a symbol, which keeps ahead of a stock
 # Making a batch costs half a step. Each is used about this often, through new channels each time.
 _REUSES, _BATCHES_KEPT = 6, 32
 _SURROGATES_A_STEP, _SYMBOLS_HEARD = 2, 192  # of each row, by each surrogate
-_INTRUDER_SNR_DB = (12, 30)
+_HEARING = replace(FIELD, snr_db=(12, 30))
 _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what transfers
 # These only set how hard each limit pushes back.
 _DUAL_RATE, _EXCESS_WEIGHT = 0.01, 0.2
 _ALONG_WEIGHT, _PEAK_WEIGHT, _EVASION_WEIGHT = 20.0, 300.0, 0.2
+_LIKENESS_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def train_generator(
             f"{start.rolloffs[0]:g} to {start.rolloffs[-1]:g}; give the same, or start afresh"
         )
     hidden = [bias.shape[1] for bias in start.biases[:-1]] if start else _HIDDEN
-    network = GeneratorNetwork(list(map(describe, link.modulations)), hidden)
+    network = GeneratorNetwork([describe(each, link.decoy) for each in link.modulations], hidden)
     if start:
         network.take(start)
     trainer = _Trainer(network, surrogates, link, schedule.seed).to(device)
@@ -113,6 +115,7 @@ class _Trainer(torch.nn.Module):
         self.network, self.surrogates, self.link = network, surrogates, link
         self.rows = rows_for(network.cards)
         self.learner = LearningIntruder(len(network.cards))
+        self.likeness = Likeness(link.decoy, replace(_HEARING, sps=self.learner.SPS), seed)
         # The Lagrange multiplier of each limit on each row.
         self.register_buffer("prices", torch.full((len(self.rows), len(LIMITS)), 0.05))
         # Each surrogate's recent loss. Those that resist most are trained against most often.
@@ -149,7 +152,7 @@ class _Trainer(torch.nn.Module):
         return penalty.sum(1).mean()
 
     def _exposure(self, sent: torch.Tensor) -> torch.Tensor:
-        """The surrogates' mean cross-entropy on the decoy, and the learning intruder's losses."""
+        """The surrogates' mean cross-entropy on the decoy, and the losses of the other judges."""
         losses, odds = [], self.resistance.cpu() ** 2 + 1e-6
         drawn = min(_SURROGATES_A_STEP, len(self.surrogates))
         for index in torch.multinomial(odds, drawn, generator=self.channel_rng).tolist():
@@ -158,10 +161,11 @@ class _Trainer(torch.nn.Module):
             decoy = surrogate.class_index(self.link.decoy)
             losses.append(-(logits / _TEMPERATURE).log_softmax(1)[:, decoy].mean())
             self.resistance[index] += 0.05 * (losses[-1].detach() - self.resistance[index])
-        exposure = torch.stack(losses).mean()
+        heard = self._heard(sent, self.learner.SPS, WINDOW)
+        unlikeness = self.likeness(heard.unflatten(0, (len(sent), -1)))
+        exposure = torch.stack(losses).mean() + _LIKENESS_WEIGHT * unlikeness
         if len(self.network.cards) == 1:  # there is nothing to tell apart
             return exposure
-        heard = self._heard(sent, self.learner.SPS, WINDOW)
         labels = self.labels.repeat_interleave(len(heard) // len(sent))
         learning, evading = self.learner.losses(heard, labels)
         return exposure + learning + _EVASION_WEIGHT * evading
@@ -175,7 +179,7 @@ class _Trainer(torch.nn.Module):
         streams = to_samples(spectra * torch.complex(phase.cos(), phase.sin()))
         each = max(1, round(_SYMBOLS_HEARD * sps / window))
         windows = channels.random_windows(streams, each, window, self.channel_rng)
-        return replace(FIELD, snr_db=_INTRUDER_SNR_DB).receive(windows, self.channel_rng)
+        return _HEARING.receive(windows, self.channel_rng)
 
     @torch.no_grad()
     def export(self, command: str) -> GeneratorWeights:

@@ -11,6 +11,7 @@ from ...phy.conditions import FIELD
 from ...phy.modulations import MODULATIONS, PAPER_CLASSES
 from ...pretrained import GENERATOR
 from ..stock_receivers import stock_links
+from ..stock_receivers.measures import FLOOR_BITS
 from ..studies.runner import Point, Run
 from .costs import IDEAL, KEYED, CostPoint, StockPoint, is_framed
 from .entries import Entry
@@ -62,7 +63,8 @@ class Plan:
             if not (is_wide and set(PAPER_CLASSES) <= set(weights.modulations)):
                 raise ValueError(
                     f"the scorecard sends the paper's eight modulations at roll-offs from 0.2 to "
-                    f"0.5, and {path} does not cover all of those; try `advdefense demo --model`"
+                    f"0.5, and {path} does not cover all of those; try it with "
+                    "`advdefense defend --model`"
                 )
         return [*self._methods, *(Entry("generator", path) for path in self.generators)]
 
@@ -170,7 +172,7 @@ class Plan:
         if run.quick:
             return [StockPoint(entry, "QPSK", 0, 30_000)]
         return [
-            StockPoint(entry, name, index, 500_000 * run.scale)
+            StockPoint(entry, name, index, FLOOR_BITS * run.scale)
             for name in self._modulations(entry)
             for index in range(len(stock_links(MODULATIONS[name])))
         ]

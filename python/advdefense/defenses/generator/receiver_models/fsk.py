@@ -10,7 +10,7 @@ from ....phy import pulses
 from ....phy.waveform import Waveform
 from ..spectra import advances, at_symbols, band_response, resized, squared, to_samples
 from . import loops
-from .reception import Reception, receive_filter, tail
+from .reception import Reception, filtered_noise, receive_filter, tail
 
 _JITTER_MARGIN = 1.5  # the linear model of the loop misses wrong decisions
 _RICE_FLOOR = 0.3  # fitted, so that the FSK estimate matches exp(-Eb / 2 N0) / 2 for two tones
@@ -21,7 +21,15 @@ _NOISE_FREQUENCY = 2.6  # radians a symbol: the RMS of that band, as a discrimin
 # The eye must stay open this far to each side, in symbols. Left free, the network narrows it to
 # where the linear model of the loop sits, and the real loop then falls out of it.
 _EYE_REACH = 0.18
-_JITTER_RISE = 0.15  # in the log of the variance, at equal BER; slips rise steeply with it
+_JITTER_RISE = 0.06  # in the log of the variance, at equal BER; slips rise steeply with it
+# A loop slips when a few symbols in a row push it further out from where its jitter has taken it.
+# These are such places, in symbols, and the most that it may be pushed, as the root of the mean
+# fourth power. At 0.11, gmsk_demod slipped 4 times in 10 million bits.
+_STRAYED, _MOST_PUSH = (-0.3, -_EYE_REACH, _EYE_REACH, 0.3), 0.09
+_LONGEST_PUSH = 6  # symbols
+_SHARPNESS = (
+    4.0  # of the decisions there. Hard ones would hide from the gradient that they can flip
+)
 # Of the clean one. At a dip the noise makes a click, which kicks the timing loop.
 _LOWEST_ENVELOPE, _DIP_WEIGHT = 0.5, 100.0
 
@@ -53,9 +61,7 @@ class FskReceivers:
         self._least_sps = 2 + all(w.modulation.fsk_index >= WIDE_INDEX for w in waveforms)
         self._offset = float(rng.integers(8)) / 16  # of the receiver's samples, in symbols
         self._channel = loops.multipath(own) if rng.random() < 0.5 else 1
-        white = torch.from_numpy(rng.standard_normal(4 * symbols, np.float32).view(np.complex64))
-        coloured = white.to(device) * self._channel_filter
-        self._noise = coloured * squared(coloured).sum().rsqrt()
+        self._noise = filtered_noise(self._channel_filter, rng)
 
     def receive(self, bands: torch.Tensor, noise: torch.Tensor, reach: int) -> Reception:
         late, early = at_symbols(bands * self._sides)
@@ -71,18 +77,20 @@ class FskReceivers:
         filtered, hiss = bands * self._channel_filter, noise[1, :, None] * self._noise
         links = (filtered, self._least_sps), (filtered * self._channel, 4)
         results = [self._discriminate(signal, hiss, sps) for signal, sps in links]
-        margins, jitter, dips = map(torch.stack, zip(*results, strict=True))
+        margins, jitter, pushes, dips = map(torch.stack, zip(*results, strict=True))
+        in_noise = jitter.log().mean(0, keepdim=True) / _JITTER_RISE
         return Reception(
             own,
             lambda rms: tail(margins / rms).mean(-1),
-            jitter.log().mean(0) / _JITTER_RISE,
+            # Without the log, one bad batch can throw a network where no receiver decodes it.
+            torch.cat([(1 + pushes).log2(), in_noise]),
             _DIP_WEIGHT * dips.mean(0).sum(),
         )
 
     def _discriminate(
         self, filtered: torch.Tensor, noise: torch.Tensor, sps: int
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """The margins at three timings, the jitter with this noise, and the envelope's dips.
+    ) -> tuple[torch.Tensor, ...]:
+        """The margins at three timings, the jitter with this noise, the pushes and the dips.
 
         As in gfsk_demod, the frequency is sampled first, aliases and all, and then interpolated.
         """
@@ -112,4 +120,15 @@ class FskReceivers:
         scale = self._signs * weakness.rsqrt() * self._turn / _NOISE_FREQUENCY
         margins = torch.cat([values * scale for values in (tracked, before, after)], -1)
         dips = (_LOWEST_ENVELOPE - power.sqrt()).relu().square().mean(-1)
-        return margins, noisy.square().mean(-1), dips
+        strayed = loops.interpolated(frequency[0], sps, tuple(centre + t * sps for t in _STRAYED))
+        return margins, noisy.square().mean(-1), _pushes(strayed, sps), dips
+
+
+def _pushes(strayed: torch.Tensor, sps: int) -> torch.Tensor:
+    """How hard each row pushes a loop outwards, over the limit, from `(places, rows, symbols)`."""
+    outwards = strayed.new_tensor(_STRAYED).sign()[:, None, None]
+    steps = loops.mueller_muller(strayed, (_SHARPNESS * strayed).tanh()) * outwards
+    pushed = steps.relu()
+    for _ in range(_LONGEST_PUSH - 1):
+        pushed = (pushed.roll(1, -1) + steps).relu()
+    return (pushed * loops.DISCRIMINATOR_TIMING[0] / sps / _MOST_PUSH).pow(4).mean((0, 2))

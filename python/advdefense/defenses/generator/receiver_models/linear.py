@@ -10,7 +10,7 @@ from ....phy import modem
 from ....phy.waveform import Rotating, Waveform
 from ..spectra import frequencies, resized, squared, to_samples
 from . import loops
-from .reception import Reception, receive_filter, tail
+from .reception import Reception, filtered_noise, receive_filter, tail
 
 _NEIGHBOURS = 4  # the nearest points to which noise may take a symbol
 # The linear models miss wrong decisions, and a batch misses the jitter's rare peaks.
@@ -24,6 +24,7 @@ _CMA_RIDGES = (0.03, 0.25)
 # Where amplitude carries data, the taps never come to rest. Set by the floors that were measured.
 _CMA_ERROR_MARGINS = (1.0, 1.25)
 _LINE_LOST = 0.25  # a timing loop's gain goes as the line, and with it the loop's hold in noise
+_JITTER_RISE = 0.03  # in the log of Gardner's variance, at equal BER; slips rise steeply with it
 
 
 class LinearReceivers:
@@ -55,6 +56,7 @@ class LinearReceivers:
         self._rolloff, self._bits = torch.tensor(
             [(w.rolloff, w.modulation.bits_per_symbol) for w in waveforms], device=device
         ).T
+        self._hiss = to_samples(filtered_noise(self._filter, np.random.default_rng(bits[0][:32])))
 
     @staticmethod
     def _symbols(waveform: Waveform, bits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,10 +92,12 @@ class LinearReceivers:
         stock_margins = self._margins(self._tracked(timed, filtered))
         # The line at the symbol rate in the squared output, which is rolloff / 8 when clean.
         line = (squared(plain) - squared(derivatives[0, :, 1::2])).mean(-1) / 4
+        noisy = torch.stack([derivatives[0] + noise[1, :, None] * self._hiss, derivatives[1]])
+        jitter = loops.timing_errors(noisy, self._sent)[0].square().mean(-1)
         return Reception(
             lambda rms: self._ber(own_margins, rms),
             lambda rms: self._ber(stock_margins, rms),
-            -line / (self._rolloff / 8) / _LINE_LOST,
+            torch.stack([-line / (self._rolloff / 8) / _LINE_LOST, jitter.log() / _JITTER_RISE]),
         )
 
     def _line_up(self, halves: torch.Tensor) -> torch.Tensor:
