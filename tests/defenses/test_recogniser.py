@@ -111,7 +111,7 @@ def test_a_noise_floor_between_bursts_passes(floor_db, sps, rng):
 def test_a_valid_burst_of_100_qam64_symbols_is_defended(rng):
     for _ in range(100):
         clean = burst(symbols_of("QAM64", 100, rng), "QAM64")
-        assert spr_db(clean, defended(clean, "QAM64")) < 40  # the decoy gets about 36 dB
+        assert spr_db(clean, defended(clean, "QAM64")) < 40  # the decoy gets about 35 dB
 
 
 def ofdm(rng, upsampling):

@@ -20,7 +20,7 @@ _SQUARE_SIDE = 0.92 / math.sqrt(2) / 2  # in distances between the closest point
 _VISIBLE_LIMITS = {"BPSK": (0.7, 1.2), "PAM4": (0.35, 1.0), "8PSK": (0.4, 0.2)}
 _HIDDEN_LIMIT = 2.0  # the link's constraints bind long before this does
 # The decoy needs no disguise, and the tutorial's receiver barely decodes clean QAM64 through its
-# echoes, which also bring the hidden pulse into view. Twice these limits left an error floor.
+# echoes, which also bring the hidden pulse into view. Limits of 0.025 left an error floor.
 _QAM64_AS_DECOY_LIMITS = (0.011, 0.011, 0.018, 0.018)
 
 
