@@ -2,13 +2,11 @@
 
 import argparse
 
-from ..defenses import is_ours, resolve_method
+from ..defenses import GRADIENT_METHODS, is_ours, resolve_method
 from ..defenses.sources import source_file
 from ..phy.modulations import canonical_name
 from . import options
 from .report import Report
-
-_GRADIENT_METHODS = ("pdms", "bb-dms", "bdms", "bodms")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,8 +36,8 @@ def run(arguments: argparse.Namespace) -> Report:
     recording = options.open_input(arguments, arguments.model, source_file(arguments.method))
     settings = options.defense_settings(arguments)
     if arguments.noisy:
-        if resolve_method(arguments.method, arguments.model) not in _GRADIENT_METHODS:
-            raise ValueError(f"--noisy needs one of the methods {', '.join(_GRADIENT_METHODS)}")
+        if resolve_method(arguments.method, arguments.model) not in GRADIENT_METHODS:
+            raise ValueError(f"--noisy needs one of the methods {', '.join(GRADIENT_METHODS)}")
         settings["check_signal"] = False
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)
     with write_recording(arguments.output, recording.sample_rate) as writer:
@@ -51,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Report:
         except ValueError as error:
             if error is not block.error or not is_ours(arguments.method):
                 raise
-            method = "" if block.defense.name in _GRADIENT_METHODS else "--method pdms "
+            method = "" if block.defense.name in GRADIENT_METHODS else "--method pdms "
             raise ValueError(
                 f"{error}. If the only fault is noise in the recording, give {method}--noisy"
             ) from error

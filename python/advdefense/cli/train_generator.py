@@ -5,7 +5,7 @@ import ast
 import shlex
 from pathlib import Path
 
-from ..phy.modulations import MODULATIONS, PAPER_CLASSES
+from ..phy.modulations import MODULATIONS
 from ..pretrained import SURROGATES
 from . import options
 from .report import Report
@@ -64,6 +64,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..defenses.generator.coverage import COVERED, own_constellation
     from ..defenses.generator.training import LinkSettings, train_generator
     from ..defenses.generator.weights import GeneratorWeights
+    from ..evaluation.scorecard.plan import can_judge
     from ..files import check_distinct
     from ..intruders.model_files import load_models
     from ..optimisation import Schedule, checkpoint_path
@@ -94,7 +95,7 @@ def run(arguments: argparse.Namespace) -> Report:
     file, name = shlex.quote(str(arguments.output)), shlex.quote(link.modulations[-1].name)
     step = (
         f"Judge it with\n  advdefense scorecard --generator {file}"
-        if set(PAPER_CLASSES) <= set(weights.modulations)  # the scorecard refuses any other
+        if can_judge(weights)
         else f"Try it with\n  advdefense defend IN OUT --modulation {name} --model {file}"
     )
     return Report(

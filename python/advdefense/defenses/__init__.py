@@ -23,6 +23,8 @@ METHODS = {
     "bodms": "ber_aware:Bodms",
     "rni": "rni:Rni",
 }
+# These follow a classifier's gradient, and take the options `decoy` and `check_signal`.
+GRADIENT_METHODS = ("pdms", "bb-dms", "bdms", "bodms")
 
 
 def resolve_method(method: Method, model: str | Path | None = None) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ...defenses import METHODS, Method, is_ours, resolve_method
+from ...defenses import GRADIENT_METHODS, METHODS, Method, is_ours, resolve_method
 from ...defenses.generator.weights import GeneratorWeights
 from ...defenses.keyed.mask import LINEAR
 from ...phy.conditions import FIELD
@@ -22,7 +22,6 @@ from .privacy import PrivacyPoint, check_user_models
 CLEAN = Entry("none")
 STRENGTHS = (0.5, 0.75, 1.5)  # beside 1
 _DECOY = "QAM64"  # the shipped generator's, so that the comparison is fair
-_TAKE_A_DECOY = ("pdms", "bb-dms", "bdms", "bodms")
 _SIDE_SNRS_DB = (0, 10, 30)
 # Variants of a defence are costed on these alone: FSK, PSK, and data in the amplitude.
 _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
@@ -30,6 +29,12 @@ _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
 
 def default_defenses(quick: bool) -> tuple[str, ...]:
     return ("generator", "keyed") if quick else (*METHODS, "keyed")
+
+
+def can_judge(weights: GeneratorWeights) -> bool:
+    """Whether a generator covers the modulations and roll-offs that the scorecard sends."""
+    is_wide = weights.rolloffs[0] <= FIELD.rolloff[0] and weights.rolloffs[-1] >= FIELD.rolloff[1]
+    return is_wide and set(PAPER_CLASSES) <= set(weights.modulations)
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,7 @@ class Plan:
     def entries(self) -> list[Entry]:
         """The defences at their default settings."""
         for path in self.generators:
-            weights = GeneratorWeights.load(path)
-            lowest, highest = weights.rolloffs[0], weights.rolloffs[-1]
-            is_wide = lowest <= FIELD.rolloff[0] and highest >= FIELD.rolloff[1]
-            if not (is_wide and set(PAPER_CLASSES) <= set(weights.modulations)):
+            if not can_judge(GeneratorWeights.load(path)):
                 raise ValueError(
                     f"the scorecard sends the paper's eight modulations at roll-offs from 0.2 to "
                     f"0.5, and {path} does not cover all of those; try it with "
@@ -90,7 +92,7 @@ class Plan:
 
     def points(self, run: Run) -> list[Point]:
         entries = [CLEAN, *self.entries()]
-        decoyed = [replace(e, decoy=_DECOY) for e in entries if e.method in _TAKE_A_DECOY]
+        decoyed = [replace(e, decoy=_DECOY) for e in entries if e.method in GRADIENT_METHODS]
         generators = [entry for entry in entries if entry.method == "generator"]
         sweep = [replace(e, strength=s) for e in generators for s in STRENGTHS if not run.quick]
         return [

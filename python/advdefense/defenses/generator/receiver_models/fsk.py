@@ -27,9 +27,8 @@ _JITTER_RISE = 0.06  # in the log of the variance, at equal BER; slips rise stee
 # fourth power. At 0.11, gmsk_demod slipped 4 times in 10 million bits.
 _STRAYED, _MOST_PUSH = (-0.3, -_EYE_REACH, _EYE_REACH, 0.3), 0.09
 _LONGEST_PUSH = 6  # symbols
-_SHARPNESS = (
-    4.0  # of the decisions there. Hard ones would hide from the gradient that they can flip
-)
+# Of the decisions there. Hard ones would hide from the gradient that they can flip.
+_SHARPNESS = 4.0
 # Of the clean one. At a dip the noise makes a click, which kicks the timing loop.
 _LOWEST_ENVELOPE, _DIP_WEIGHT = 0.5, 100.0
 
