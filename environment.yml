@@ -21,11 +21,14 @@ dependencies:
   # To build
   - cmake
   - cxx-compiler
+  - eigen
   - gmp
   - libboost-devel
   - libhwy
+  - libsodium
   - libzip
   - make
+  - nlohmann_json
   - pkg-config
   - pybind11=3.0
   - scikit-build-core
