@@ -23,6 +23,16 @@ parameters:
   dtype: string
   default: packet_len
   hide: part
+- id: station
+  label: Station
+  dtype: int
+  default: '0'
+  hide: ${ 'none' if station else 'part' }
+- id: sample_rate
+  label: Sample Rate
+  dtype: float
+  default: '0'
+  hide: ${ 'none' if str(idle) == 'True' else 'all' }
 
 inputs:
 - domain: stream
@@ -35,24 +45,27 @@ outputs:
 asserts:
 - ${ len(key_file) > 0 }
 - ${ 0.001 <= bandwidth <= 0.7 }
+- ${ 0 <= station <= 255 }
 
 templates:
   imports: from gnuradio import advdefense
-  make: advdefense.cloak(${key_file}, ${bandwidth}, idle=${idle}, length_tag=${length_tag})
+  make: advdefense.cloak(${key_file}, ${bandwidth}, idle=${idle}, length_tag=${length_tag}, station=${station}, sample_rate=${sample_rate})
 
 documentation: |
   Sends any band-limited signal as frames of keyed noise, which an Uncloak turns back into that signal. It does not replace encryption.
 
   Input:
-      Your transmitter's samples, at any level, centred on 0 Hz. A tx_eob tag, or a pause at the end of a length-tagged packet, ends a burst. The flowgraph stops if over 2% of the power lies outside the bandwidth.
+      Your transmitter's samples, at any level, centred on 0 Hz. A tx_eob tag, or a pause at the end of a length-tagged packet, ends a burst. Any other pause sends what is held. The flowgraph stops if over 2% of the power lies outside the bandwidth.
 
   Output:
       Frames at the same sample rate and at unit power, for a DAC Limiter. A burst is rounded up to whole frames, and has tx_sob, tx_eob and a length tag on each frame. Of the input's tags only tx_time, tx_freq and tx_command pass.
 
   Parameters:
       Key File: from `advdefense keygen`. Only its path is saved with the flowgraph. There is no default.
-      Bandwidth: the input's whole width over the sample rate, from 0.001 to 0.7. The output is about 1.3 times as wide.
+      Bandwidth: the input's whole width over the sample rate, from 0.001 to 0.7. The output is under 1.4 times as wide.
       Send While Idle: keeps sending frames while there is no input, which hides when there is. A radio or a Throttle must follow.
-      Length Tag: the tag that gives a packet's length in samples. A Soapy Sink needs the same name.
+      Length Tag: the tag that gives a packet's length.
+      Station: this end's number, from 1 to 255, or 0 for none. An Uncloak with the same number ignores these frames.
+      Sample Rate: in Hz. If it is given, idle frames keep to the clock. With 0 they fill the radio's queue, and input waits behind them.
 
 file_format: 1

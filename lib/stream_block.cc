@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <utility>
 
 namespace gr::advdefense
 {
@@ -75,7 +76,7 @@ bool stream_block::input_ended() const
 
 void stream_block::forecast(int, gr_vector_int& required)
 {
-    required[0] = d_ready.empty() && !has_failed() && !input_ended();
+    required[0] = d_ready.empty() && !has_failed() && !is_behind() && !due() && !input_ended();
 }
 
 int stream_block::general_work(int noutput_items, gr_vector_int& available,
@@ -83,26 +84,46 @@ int stream_block::general_work(int noutput_items, gr_vector_int& available,
 {
     if (d_ready.empty())
         guarded([&] { take_input(inputs[0], available[0]); });
-    if (d_ready.empty() && (d_finished || has_failed()))
+    if (d_ready.empty() && ((d_finished && !is_behind()) || has_failed()))
         return WORK_DONE;
     return give_output(outputs[0], noutput_items);
 }
 
 void stream_block::take_input(const void* items, int available)
 {
-    if (const int count = std::min(available, d_largest_take)) {
+    if (is_behind()) {
+        act();
+    } else if (int count = std::min(available, d_largest_take)) {
         std::vector<tag_t> tags;
         get_tags_in_window(tags, 0, 0, count);
         std::stable_sort(tags.begin(), tags.end(),
                          [](const tag_t& a, const tag_t& b) { return a.offset < b.offset; });
         for (tag_t& tag : tags)
             tag.offset -= nitems_read(0);
+        count = most_to_take(count, tags);
+        while (!tags.empty() && tags.back().offset >= uint64_t(count))
+            tags.pop_back();
         take(items, count, tags);
         consume(0, count);
-    } else if (!d_finished && input_ended()) {
-        d_finished = true;
-        finish();
+    } else if (input_ended()) {
+        if (!std::exchange(d_finished, true))
+            finish();
+    } else if (const auto deadline = due()) {
+        clock::now() < *deadline ? wait_for_input(*deadline) : act();
     }
+}
+
+// As the scheduler itself waits, so new input or a message ends it at once. A stop must not: an
+// exception out of work() leaves the buffers marked as in use, and the next start would hang.
+void stream_block::wait_for_input(clock::time_point deadline)
+{
+    const auto left = std::chrono::ceil<std::chrono::microseconds>(
+        std::min<clock::duration>(deadline - clock::now(), std::chrono::milliseconds(20)));
+    const boost::this_thread::disable_interruption uninterrupted;
+    tpb_detail& signals = detail()->d_tpb;
+    gr::thread::scoped_lock guard(signals.mutex);
+    if (!signals.input_changed)
+        signals.input_cond.timed_wait(guard, boost::posix_time::microseconds(left.count()));
 }
 
 int stream_block::give_output(void* output, int room)

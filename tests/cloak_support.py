@@ -1,40 +1,58 @@
 """Signals and measures that the cloak's tests share."""
 
-import numpy as np
-import scipy.fft
-from gnuradio.advdefense.defenses.cloak.frame import Geometry
-from gnuradio.advdefense.defenses.cloak.receiver import Receiver
-from gnuradio.advdefense.defenses.cloak.sender import Sender
-from gnuradio.advdefense.defenses.keyed.keys import Key
-from support import noise, power
+from dataclasses import dataclass
+from typing import Any
 
-KEY = Key(bytes(range(32)))
+import numpy as np
+import pmt
+import scipy.fft
+from gnuradio import blocks, gr
+from gnuradio.advdefense.bindings import native_cloak
+
+KEY = bytes(range(32))
 BANDWIDTH = 0.4
-FRAME = Geometry.for_bandwidth(BANDWIDTH).length
+FRAME = native_cloak.Geometry(BANDWIDTH).length
 
 
 def band_limited(rng, samples, bandwidth=BANDWIDTH):
     """Noise that fills the band to its edges, at unit power."""
-    spectrum = noise(rng, samples) * (np.abs(np.fft.fftfreq(samples)) <= bandwidth / 2)
-    values = scipy.fft.ifft(spectrum)
-    return (values / np.sqrt(power(values))).astype(np.complex64)
+    spectrum = rng.standard_normal(2 * samples).view(complex)
+    values = scipy.fft.ifft(spectrum * (np.abs(np.fft.fftfreq(samples)) <= bandwidth / 2))
+    return (values / np.sqrt(np.mean(np.abs(values) ** 2))).astype(np.complex64)
+
+
+def shifted(samples, frequency):
+    return samples * np.exp(2j * np.pi * frequency * np.arange(len(samples)))
 
 
 def error_db(given, clean):
-    return 10 * np.log10(power(given[: len(clean)] - clean) / power(clean))
+    clean = clean.astype(complex)
+    return 10 * np.log10(
+        np.sum(np.abs(given[: len(clean)] - clean) ** 2) / np.vdot(clean, clean).real
+    )
 
 
-def sent(samples, bandwidth=BANDWIDTH, key=KEY):
-    sender = Sender(key, bandwidth)
-    frames = sender.push(samples.astype(np.complex64)) + sender.flush()
-    return np.concatenate([frame.samples for frame in frames])
+def sent(samples, bandwidth=BANDWIDTH, key=KEY, station=0):
+    sender = native_cloak.Sender(key, bandwidth, station)
+    sender.push(samples)
+    sender.finish()
+    return sender.take()
 
 
-def received(air, bandwidth=BANDWIDTH, key=KEY):
-    """The output, and the receiver's counts."""
-    receiver = Receiver(key, bandwidth)
-    frames = [*receiver.push(air.astype(np.complex64)), *receiver.finish()]
-    zeros = np.zeros(receiver.geometry.length, np.complex64)
-    return np.concatenate(
-        [zeros[:0], *(zeros if f is None else f for f in frames)]
-    ), receiver.counts
+@dataclass
+class Reception:
+    samples: np.ndarray
+    counts: Any
+    tags: list
+
+    def tagged(self, key):
+        return [(tag.offset, pmt.to_python(tag.value)) for tag in self.tags if str(tag.key) == key]
+
+
+def received(air, bandwidth=BANDWIDTH, key=KEY, station=0, chunk=10_000_000):
+    source, sink = blocks.vector_source_c(air.astype(np.complex64)), blocks.vector_sink_c()
+    source.set_max_noutput_items(chunk)
+    flowgraph, block = gr.top_block(), native_cloak.uncloak(key, bandwidth, station)
+    flowgraph.connect(source, block, sink)
+    flowgraph.run()
+    return Reception(np.array(sink.data(), np.complex64), block.counts(), sink.tags())

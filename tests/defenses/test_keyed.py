@@ -7,7 +7,6 @@ from gnuradio.advdefense.defenses.keyed import mask as masking
 from gnuradio.advdefense.defenses.keyed.frame import KEYED_FORMAT
 from gnuradio.advdefense.defenses.keyed.keys import Key, create_key_file, load_key
 from gnuradio.advdefense.defenses.keyed.mask import LINEAR, mask, unmask
-from gnuradio.advdefense.defenses.keyed.mixing import mix
 from gnuradio.advdefense.evaluation.scorecard.keyed_privacy import (
     keyed_frames,
     masked_symbol_features,
@@ -69,14 +68,6 @@ def test_a_key_that_others_can_read_loads_with_a_warning(key_file, recwarn):
             assert load_key(key_file) == key
 
 
-def test_the_keystream_is_chacha20():
-    # RFC 8439, appendix A.1, the first vector.
-    expected = np.exp(2j * np.pi * np.array([0x76, 0xB8, 0xE0, 0xAD]) / 256)
-    assert mix(np.ones(4, np.complex64), Key(bytes(32)), bytes(12), 0) == pytest.approx(
-        expected, abs=1e-6
-    )
-
-
 def test_equal_payloads_give_unrelated_frames():
     key, symbols = Key.random(), np.full(2304, QPSK.points[0], np.complex64)
     first, second = (mask(symbols, QPSK, key) for _ in range(2))
@@ -101,7 +92,9 @@ def test_no_statistic_of_the_masked_symbols_tells_the_modulation(seeded_nonces, 
 
 
 def test_that_hunt_finds_the_leak_of_a_mask_that_only_turns_phases(seeded_nonces, monkeypatch, rng):
-    monkeypatch.setattr(masking, "_FFTS", 0)
+    monkeypatch.setattr(
+        masking, "mix", lambda block, *_: block * np.exp(2j * np.pi * rng.random(len(block)))
+    )
     assert least_p_value(rng) < 1e-12
 
 

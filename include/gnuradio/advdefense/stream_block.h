@@ -2,10 +2,12 @@
 
 #include <gnuradio/block.h>
 
+#include <chrono>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 
 namespace gr::advdefense
 {
@@ -30,11 +32,20 @@ public:
     bool start() override;
 
 protected:
+    using clock = std::chrono::steady_clock;
+
     // `take` gets up to `largest_take` items at a time.
     stream_block(const std::string& name, int input_size, int output_size, int largest_take);
 
     // The offsets of `tags` are indices into `items`, in order. Tags do not pass by themselves.
     virtual void take(const void* items, int count, const std::vector<tag_t>& tags) = 0;
+    // How many of these items the next `take` is to get: at least one.
+    virtual int most_to_take(int count, const std::vector<tag_t>&) const { return count; }
+    // When `act` is to be called, if there is room for output and no input by then.
+    virtual std::optional<clock::time_point> due() const { return {}; }
+    // Whether `act` has more to emit before any more input is taken, or the block ends.
+    virtual bool is_behind() const { return false; }
+    virtual void act() {}
     // The input has ended: emit what is held.
     virtual void finish() {}
     // The flowgraph starts, or is unlocked. Either empties every buffer, so drop what is held.
@@ -53,6 +64,7 @@ private:
     bool input_ended() const;
     bool has_failed() const;
     void take_input(const void* items, int available);
+    void wait_for_input(clock::time_point deadline);
     int give_output(void* output, int room);
 
     const int d_output_size, d_largest_take;

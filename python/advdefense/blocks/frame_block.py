@@ -11,7 +11,6 @@ from .failure import Fallible, stops_on_error
 
 Tags = list[tuple[int, str, Any]]  # index in the frame, key, value
 BUFFER = 1 << 16  # items
-LONG_BUFFER = 1 << 18  # for frames as long as BUFFER, which would wake each block several times
 _LARGEST_SCRATCH = 16 << 20  # bytes
 
 
@@ -21,10 +20,10 @@ class FrameBlock(Fallible, gr.basic_block):
     Input tags are not passed on: a frame's output has no sample that matches an input sample.
     """
 
-    def __init__(self, name: str, inputs: list[type], output: type, buffer: int = BUFFER) -> None:
+    def __init__(self, name: str, inputs: list[type], output: type) -> None:
         gr.basic_block.__init__(self, name, inputs, [output])
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.set_min_output_buffer(0, buffer)
+        self.set_min_output_buffer(0, BUFFER)
         # glibc gives large arrays back to the system, and faults their pages in again for the next
         # frame, which halves the speed. It stops once a larger one has been freed: see mallopt(3).
         np.empty(_LARGEST_SCRATCH, np.uint8)

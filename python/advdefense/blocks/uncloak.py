@@ -1,85 +1,66 @@
-"""The block that gives back what went into a cloak."""
+"""The block that gives back what went into a cloak. Its work is in lib/cloak."""
 
-import math
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from gnuradio import gr
-
-from ..bindings.native_blocks import END_TAG, pad_end
-from ..defenses.cloak.band import energy
-from ..defenses.cloak.receiver import Counts, Receiver
+from ..bindings import native_cloak
 from ..defenses.keyed.keys import load_key
-from .chain import Composite
-from .frame_block import LONG_BUFFER, FrameBlock
+from .cloak import native_bandwidth
+from .failure import Native
 
+VERSION = 2
 LOST_TAG = "frame_lost"
 
 
-class _uncloak(FrameBlock):
-    def __init__(self, key_file: str | Path, bandwidth: float) -> None:
-        super().__init__("uncloak", [np.complex64], np.complex64, LONG_BUFFER)
-        self._key, self._bandwidth, self.counts = load_key(key_file), bandwidth, Counts()
-        self.receiver = Receiver(self._key, bandwidth, self.counts)
-        self._zeros = np.zeros(self.receiver.geometry.length, np.complex64)
-
-    def start(self) -> bool:
-        self.receiver = Receiver(self._key, self._bandwidth, self.counts)
-        return super().start()
-
-    def take(self, *inputs: np.ndarray) -> None:
-        samples = inputs[0]
-        if (
-            not math.isfinite(energy(samples)) and not np.isfinite(samples).all()
-        ):  # the first is quick
-            raise ValueError("the input holds a sample that is not finite")
-        self._give(self.receiver.push(samples))
-        if any(key == END_TAG for _, key, _ in self.input_tags(len(samples))):
-            self._give(self.receiver.finish())
-
-    def _give(self, frames: Iterable[np.ndarray | None]) -> None:
-        for samples in frames:
-            if samples is None:
-                self.emit(self._zeros, [(0, LOST_TAG, len(self._zeros))])
-            else:
-                self.emit(samples)
-
-
-class uncloak(Composite):
+class uncloak(Native, native_cloak.uncloak):
     """A radio's samples to the signal that went into a `cloak`, at its own level, plus noise.
 
-    A lost frame becomes zeros, with a frame_lost tag that gives their number. Between bursts, and
-    under a wrong key, nothing comes out.
+    Each burst has a station tag, and each frame an snr_db tag. A lost frame becomes zeros, with a
+    frame_lost tag that gives their number. Between bursts, and under a wrong key, nothing comes out.
 
     Parameters:
         key_file: The sender's.
-        bandwidth: The sender's, as a fraction of the same sample rate.
+        bandwidth: The sender's, as a fraction of the same sample rate, or "all".
+        station: This end's number, from 1 to 255, whose own frames it then drops; or 0 for none.
+        version: Of the frame. Give 1 for a recording from release 0.2.0.
     """
 
-    def __init__(self, key_file: str | Path, bandwidth: float) -> None:
-        super().__init__("uncloak", gr.sizeof_gr_complex, [gr.sizeof_gr_complex])
-        self._core = _uncloak(key_file, bandwidth)
-        ending = pad_end(1, self._core)
-        ending.set_min_output_buffer(0, LONG_BUFFER)
-        self.connect(self, ending, self._core, self)
+    def __new__(
+        cls, key_file: str | Path, bandwidth: Any, station: int = 0, version: int = VERSION
+    ) -> Any:
+        if version == VERSION:
+            return super().__new__(cls)
+        if version != 1:
+            raise ValueError(f"the frame's version must be 1 or {VERSION}, got {version!r}")
+        from .first_uncloak import first_uncloak
 
-    def frame_length(self) -> int:
-        """The samples in a frame, on both sides."""
-        return self._core.receiver.geometry.length
+        return first_uncloak(key_file, bandwidth)
+
+    def __init__(
+        self, key_file: str | Path, bandwidth: float | str, station: int = 0, version: int = VERSION
+    ) -> None:
+        super().__init__(load_key(key_file).secret, native_bandwidth(bandwidth), station)
 
     def frames(self) -> int:
         """How many it has opened."""
-        return self._core.counts.frames
+        return self.counts().frames
 
-    def frames_lost(self) -> int:
-        """How many the sender made that did not open."""
-        return self._core.counts.lost
+    def frames_lost(self) -> int | None:
+        """How many were sent while it listened, and did not open.
+
+        It is None while a burst's next frame is overdue, since only a later one can tell.
+        """
+        counts = self.counts()
+        return None if counts.is_overdue else counts.lost
 
     def rejected(self) -> int:
-        """How many arrived whole but did not open: under another key, or too weak to read."""
-        return self._core.counts.rejected
+        """How many it found under this key that were too weak or damaged to open."""
+        return self.counts().rejected
+
+    def replayed(self) -> int:
+        """How many it dropped because their sender's run had already come that far."""
+        return self.counts().replayed
 
     def snr_db(self) -> float:
-        """The SNR on the air in the last whole frame, or NaN before the first."""
-        return 10 * math.log10(snr) if (snr := self._core.counts.snr) > 0 else math.nan
+        """The SNR behind the unmixing in the last frame, or NaN before the first."""
+        return self.counts().snr_db

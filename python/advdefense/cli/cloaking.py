@@ -1,14 +1,15 @@
 """What the commands `cloak` and `uncloak` share."""
 
 import argparse
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import options
 
 if TYPE_CHECKING:
     from ..recordings.recording import Recording
+
+ALL = "all"
+AIR_RATE_FOR_ALL = 2  # over the clean recording's
 
 
 def add_arguments(parser: argparse.ArgumentParser, what: str) -> None:
@@ -18,17 +19,28 @@ def add_arguments(parser: argparse.ArgumentParser, what: str) -> None:
     )
     parser.add_argument(
         "--bandwidth",
-        type=options.positive,
+        type=_bandwidth,
         metavar="B",
         required=True,
-        help="the clean signal's whole width: under 1 a fraction of the sample rate, else Hz",
+        help="the clean signal's whole width: under 1 a fraction of the sample rate, else Hz. "
+        "`all` takes any recording whole, and the air then has twice its sample rate",
     )
 
 
-def open_input(arguments: argparse.Namespace) -> tuple["Recording", float]:
-    """The recording, and the bandwidth as a fraction of its sample rate."""
-    recording = options.open_input(arguments, arguments.key_file)
-    if arguments.bandwidth < 1:
+def _bandwidth(text: str) -> float | str:
+    return ALL if text.lower() == ALL else options.positive(text)
+
+
+def open_input(arguments: argparse.Namespace) -> tuple["Recording", float | str]:
+    """The recording, and the bandwidth as a fraction of its sample rate or as `ALL`."""
+    from ..files import check_distinct
+    from ..recordings.reading import open_recording
+    from ..recordings.writing import output_files
+
+    recording = open_recording(arguments.input, arguments.format, arguments.rate)
+    inputs = [recording.path, *recording.files, arguments.key_file]
+    check_distinct(inputs, output_files(arguments.output))
+    if arguments.bandwidth == ALL or arguments.bandwidth < 1:
         return recording, arguments.bandwidth
     if not recording.sample_rate:
         raise ValueError(
@@ -38,18 +50,6 @@ def open_input(arguments: argparse.Namespace) -> tuple["Recording", float]:
     return recording, arguments.bandwidth / recording.sample_rate
 
 
-@contextmanager
-def converted(arguments: argparse.Namespace, recording: "Recording", *stages: Any) -> Iterator[int]:
-    """Run the recording through `stages`, and give the count of samples that came out.
-
-    The output appears only if the body raises nothing. Of the metadata it keeps the sample rate and
-    the frequency alone, since annotations and descriptions would name what the cloak hides.
-    """
-    from ..blocks.recording_io import ChunkSource, RecordingSink
-    from ..flowgraphs.offline import run_chain
-    from ..recordings.writing import write_recording
-
-    with write_recording(arguments.output, recording.sample_rate, recording.frequency) as writer:
-        sink = RecordingSink(writer)
-        run_chain(ChunkSource("recording_source", recording.chunks()), *stages, sink)
-        yield sink.samples
+def rate_ratio(bandwidth: float | str) -> int:
+    """The air's sample rate over the clean signal's."""
+    return AIR_RATE_FOR_ALL if bandwidth == ALL else 1

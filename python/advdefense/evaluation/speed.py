@@ -36,6 +36,7 @@ from ..phy.waveform import Waveform
 _WAVEFORM = Waveform.named("QPSK")
 _SPS = _WAVEFORM.sps
 _SNR_DB = 22.0  # at which every modulation decodes
+_CLOAK_BAND = 0.35
 _EXPECTED_RATE = 1.5e7  # samples a second; it only sizes a run
 
 
@@ -161,16 +162,19 @@ def keyed_rates(seconds: float, modulation: str = "QPSK") -> tuple[float, float]
 
 
 def cloak_rates(seconds: float) -> dict[str, float]:
-    """At a bandwidth of 0.16, which holds our QPSK. The uncloak hears noise and both offsets."""
+    """The busy uncloak hears noise and both offsets, and the idle one noise alone."""
     with scratch_key() as key_file:
-        sender, receiver = cloak(key_file, 0.16), uncloak(key_file, 0.16)
-        clean = np.resize(_signal(1 << 17), 8 * sender.frame_length())
-        heard = collect(play([clean]), cloak(key_file, 0.16), front_end(_SNR_DB, 0.002, 20))
+        clean = _signal(1 << 17)
+        sent = play([clean] * max(1, round(seconds * _EXPECTED_RATE / len(clean))))
+        heard = collect(sent, cloak(key_file, _CLOAK_BAND), front_end(_SNR_DB, 0.002, 20))
+        quiet = collect(play([0 * clean]), front_end(_SNR_DB))
         rates = {
-            "cloak": _rate([sender], clean, seconds),
-            "uncloak": _rate([receiver], heard, seconds),
+            "cloak": _rate([cloak(key_file, _CLOAK_BAND)], clean, seconds),
+            # Once through, since frames that came again would be dropped.
+            "uncloak": _rate([receiver := uncloak(key_file, _CLOAK_BAND)], heard, 0),
+            "uncloak_idle": _rate([uncloak(key_file, _CLOAK_BAND)], quiet, seconds),
         }
-    if receiver.frames() < 8 or receiver.frames_lost():
+    if not receiver.frames() or receiver.frames_lost() != 0:
         raise RuntimeError("the uncloak lost frames, so its speed means nothing")
     return rates
 

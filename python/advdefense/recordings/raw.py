@@ -53,11 +53,14 @@ def format_named(name: str) -> str | None:
 
 def _scale(dtype: np.dtype) -> tuple[float, float]:
     """The stored value of zero, and of full scale above that."""
+    if dtype.itemsize == 8:  # no converter has 64 bits, so these are counts, or floats
+        return 0.0, 1.0
     half = 2.0 ** (8 * dtype.itemsize - 1)
     return {"f": (0.0, 1.0), "i": (0.0, half), "u": (half, half)}[dtype.kind]
 
 
 def encode(samples: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Complex64 samples as I and Q in turn, or float32 ones as they are."""
     values = samples.view(np.float32)
     if dtype.kind == "f":
         return values.astype(dtype)
@@ -74,7 +77,7 @@ def layout(format: str) -> tuple[np.dtype, int]:
 
 
 def decode(values: np.ndarray) -> np.ndarray:
-    """Float32, with an integer type's full scale at 1."""
+    """Float32, with the full scale of an integer of up to 32 bits at 1."""
     zero, full = _scale(values.dtype)
     with np.errstate(over="ignore", invalid="ignore"):  # `Recording.chunks` reports these
         values = values if values.dtype.kind == "f" else (values - np.float64(zero)) / full

@@ -24,6 +24,8 @@ _SUBTYPE_BYTES = {
     "DOUBLE": 8,
 }  # fmt: skip
 _WRAP = 1 << 32  # a plain WAV's lengths have 32 bits
+# Peaks of audio that 16 bits hold: 50 dB over their rounding, and at full scale but for a little noise.
+_QUIETEST_PCM, _LOUDEST_PCM = 0.01, 1.05
 # A recorder that cannot go back to its header leaves a length near the largest, signed or not.
 _PLACEHOLDER = 0x7FFF0000
 _RF64_PLACEHOLDER = 1 << 62
@@ -173,3 +175,16 @@ def wav_header(samples: int, rate: int, force_rf64: bool = False) -> bytes:
             head(b"data", _WRAP - 1 if is_long else data),
         ]
     )
+
+
+def save_audio(samples: np.ndarray, path: Path, rate: int) -> None:
+    """Mono, in the 16 bits that every decoder reads, unless those would clip or drown it."""
+    chunks = [samples[start : start + CHUNK] for start in range(0, len(samples), CHUNK)]
+    peak = max((np.abs(chunk).max() for chunk in chunks), default=0)
+    is_pcm = _QUIETEST_PCM < peak < _LOUDEST_PCM
+    form = "WAV" if 4 * len(samples) < _WRAP - 1024 else "RF64"
+    with soundfile.SoundFile(
+        path, "w", rate, 1, "PCM_16" if is_pcm else "FLOAT", None, form
+    ) as file:
+        for chunk in chunks:
+            file.write(chunk)  # which clips

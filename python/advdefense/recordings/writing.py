@@ -27,6 +27,7 @@ class Writer:
     captures: list[Capture] = field(default_factory=list)
     annotations: list[Annotation] = field(default_factory=list)
     fields: dict[str, Any] = field(default_factory=dict)  # other global fields
+    is_real: bool = False  # keeps only I, unless the name asks for I/Q. Set it before any sample.
 
     def carry(self, source: Recording) -> None:
         """Take the metadata of a recording whose samples correspond to ours, one for one."""
@@ -43,7 +44,10 @@ def output_files(path: Path) -> list[Path]:
 
 @contextmanager
 def write_recording(
-    path: Path, sample_rate: float | None = None, frequency: float | None = None
+    path: Path,
+    sample_rate: float | None = None,
+    frequency: float | None = None,
+    may_be_real: bool = False,
 ) -> Iterator[Writer]:
     """Write SigMF, WAV, .npy, .mat or raw samples: cf32 unless the extension names another type.
 
@@ -52,15 +56,27 @@ def write_recording(
             or `-`, to which raw samples go as they are written.
         sample_rate: Samples a second, which WAV needs.
         frequency: Hz at the centre of the band, for the first capture.
+        may_be_real: Allows the name of a real-valued format, for `Writer.is_real`.
     """
     container = container_named(path.suffix)
-    dtype, width = layout((not container and format_named(path.suffix)) or "cf32")
-    if width == 1:
-        raise ValueError(f"{path} names a real-valued format, which cannot hold I/Q")
+    raw_format = None if container else format_named(path.suffix)
+    dtype, raw_width = layout(raw_format or "cf32")
+    not_real = ValueError(f"{path} names a real-valued format, which cannot hold I/Q")
+    if raw_width == 1 and not may_be_real:
+        raise not_real
     header, captures = _header(path, container, sample_rate), [Capture(0, frequency)]
+
+    def is_real() -> bool:
+        if raw_width == 1 and not writer.is_real:
+            raise not_real
+        return raw_width == 1 or (writer.is_real and bool(container or is_sigmf(path)))
+
+    def encoded(samples: np.ndarray) -> np.ndarray:
+        return encode(samples.real.copy() if is_real() else samples, dtype)
+
     if is_stream(path) and not container and not is_sigmf(path):
         with stream_writer(path) as send:
-            yield Writer(lambda samples: send(encode(samples, dtype).tobytes()), captures)
+            yield (writer := Writer(lambda samples: send(encoded(samples).tobytes()), captures))
         return
 
     with atomic_outputs(output_files(path)) as partials:
@@ -69,40 +85,48 @@ def write_recording(
         with data.open("wb") as file:
 
             def write(samples: np.ndarray) -> None:
-                file.write(encode(samples, dtype).data)
+                file.write(encoded(samples).data)
                 if container == "mat" and file.tell() >= _MOST_MAT_BYTES:
                     raise ValueError(f"{path} cannot hold more than 2 GiB; write .npy or SigMF")
 
-            start = file.write(header(0))
+            start = file.write(header(0, "<c8"))
             yield (writer := Writer(write, captures))
-            count = (file.tell() - start) // (width * dtype.itemsize)
+            kind = "<f4" if is_real() else "<c8"
+            count = (file.tell() - start) // np.dtype(kind).itemsize
             file.seek(0)
-            file.write(header(count))
+            file.write(header(count, kind))
         if container == "mat":
             import scipy.io
 
-            variables = {"iq": np.fromfile(data, np.complex64)}
+            variables = {"iq": np.fromfile(data, kind)}
             scipy.io.savemat(partials[0], variables, appendmat=False, oned_as="column")
+        elif container == "wav" and is_real():
+            from .wav import save_audio
+
+            floats = np.memmap(data.replace(data.with_name("audio.f32")), kind, "r", start)
+            save_audio(floats, data, round(sample_rate or 0))
         elif is_sigmf(path):
             from .sigmf_files import save_sigmf
 
             metadata = describe(writer.fields, sample_rate, writer.captures, writer.annotations)
+            if is_real():
+                metadata["global"]["core:datatype"] = "rf32_le"
             save_sigmf(metadata, data, partials[0])
 
 
-def _header(path: Path, container: str | None, rate: float | None) -> Callable[[int], bytes]:
-    """What goes before a given count of samples. Its size does not depend on the count."""
+def _header(path: Path, container: str | None, rate: float | None) -> Callable[[int, str], bytes]:
+    """What goes before a given count and type of samples. Its size depends on neither."""
     if container == "wav":
         from .wav import wav_header
 
         if not rate or not 1 <= rate < 1 << 31:
             raise ValueError(f"{path} needs a sample rate, from 1 to 2.1G: give --rate")
-        return lambda count: wav_header(count, round(rate), path.suffix.lower() == ".rf64")
-    return _npy_header if container == "npy" else lambda count: b""
+        return lambda count, kind: wav_header(count, round(rate), path.suffix.lower() == ".rf64")
+    return _npy_header if container == "npy" else lambda count, kind: b""
 
 
-def _npy_header(count: int) -> bytes:
+def _npy_header(count: int, kind: str) -> bytes:
     header = io.BytesIO()  # NumPy pads it to 128 bytes
-    fields = {"descr": "<c8", "fortran_order": False, "shape": (count,)}
+    fields = {"descr": kind, "fortran_order": False, "shape": (count,)}
     np.lib.format.write_array_header_1_0(header, fields)
     return header.getvalue()

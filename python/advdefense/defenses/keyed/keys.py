@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...bindings import native_cloak
 from ...files import resolve_path
 from ...pipes import STANDARD_STREAM
 
@@ -28,6 +29,9 @@ class Key:
     @classmethod
     def random(cls) -> "Key":
         return cls(secrets.token_bytes(_KEY_BYTES))
+
+    def subkey(self, purpose: str) -> bytes:
+        return native_cloak.subkey(self.secret, purpose)
 
     @property
     def fingerprint(self) -> str:
@@ -74,16 +78,8 @@ def load_key(key_file: str | Path) -> Key:
         )
     with path.open("rb") as file:
         content = file.read(_LONGEST_FILE)
-    try:
-        fields = json.loads(content)
-        version, is_ours = int(fields["version"]), fields["kind"] == _KIND
-        secret = bytes.fromhex(fields["key"]) if version == KEY_VERSION else bytes(_KEY_BYTES)
-    except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
-        is_ours = False
-    if not is_ours or len(secret) != _KEY_BYTES:
-        raise ValueError(f"{path} is not a key file from `advdefense keygen`, or is damaged")
-    if version != KEY_VERSION:
-        raise ValueError(f"{path} has version {version}; this release reads {KEY_VERSION}")
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    secret = native_cloak.parse_key(text, str(path).encode(errors="replace"))
     # Not refused: a copy to the other end often arrives so, and some media have no modes.
     if path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
         warnings.warn(

@@ -1,8 +1,8 @@
 """Masks and unmasks one frame.
 
-The mix is phases, FFT, phases, FFT, phases, with the phases from ChaCha20. It is unitary, so it
-costs no SNR. It would also keep a frame's energy, which is constant for PSK but not for QAM, so
-each frame is scaled to one energy first, and the scale travels in the masked header.
+The mix, in lib/keyed_mix.cc, is unitary, so it costs no SNR. It would also keep a frame's energy,
+which is constant for PSK but not for QAM, so each frame is scaled to one energy first, and the
+scale travels in the masked header.
 """
 
 import secrets
@@ -10,19 +10,20 @@ import struct
 
 import numpy as np
 
+from ...bindings.native_cloak import mix, unmix
 from ...link.frames import DATA
 from ...phy.modulations import MODULATIONS, Modulation, find_modulation
+from . import first_mix
 from .frame import HEADER, KEYED_FORMAT, MASKED, NONCE_BYTES, despread, spread
 from .keys import Key
-from .mixing import mix, unmix
 
 # The header names a modulation by its place here.
 LINEAR = ("8PSK", "BPSK", "QPSK", "PAM4", "QAM16", "QAM64")
 _HEADER_FIELDS = struct.Struct(">hH")  # level; modulation times 4,096 plus the symbol count
 _LEVEL_STEP_DB = 0.005
 _POWER_LIMIT = 1e16  # and its inverse: what the level field holds
-# With one FFT, the spectrum's fourth moment would keep 1 / 2,432 of the symbols' kurtosis.
-_FFTS = 2
+_PURPOSE = "keyed 2 mix"  # of the subkey; 2 is the frame's version
+_FIRST_FFTS = 2  # in version 1
 _MIN_HEADER_GAIN = 0.55  # the right key gives 0.7 at 0 dB, and a wrong one 0.35 +- 0.03
 
 
@@ -49,13 +50,19 @@ def mask(symbols: np.ndarray, modulation: Modulation, key: Key) -> np.ndarray:
 
     nonce = secrets.token_bytes(NONCE_BYTES)
     frame = KEYED_FORMAT.with_nonce(nonce)
-    frame[KEYED_FORMAT.masked_slots] = mix(block, key, nonce, _FFTS)
+    frame[KEYED_FORMAT.masked_slots] = mix(block, key.subkey(_PURPOSE), nonce)
     return frame
 
 
 def unmask(frame: np.ndarray, key: Key) -> tuple[np.ndarray, Modulation] | None:
     """The symbols and their modulation, or None if the frame is not under this key."""
-    block = unmix(frame[KEYED_FORMAT.masked_slots], key, KEYED_FORMAT.nonce_in(frame), _FFTS)
+    masked, nonce = frame[KEYED_FORMAT.masked_slots], KEYED_FORMAT.nonce_in(frame)
+    return _contents(unmix(masked, key.subkey(_PURPOSE), nonce)) or _contents(
+        first_mix.unmix(masked, key, nonce, _FIRST_FFTS)
+    )
+
+
+def _contents(block: np.ndarray) -> tuple[np.ndarray, Modulation] | None:
     header, gain = despread(block[:HEADER])
     level, contents = _HEADER_FIELDS.unpack(header)
     index, count = divmod(contents, 1 << 12)

@@ -1,5 +1,6 @@
 """What the cloak costs in energy, error, width, delay and peaks, measured through its blocks."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.fft
 
+from ...bindings.native_cloak import Geometry, Sender
 from ...blocks.cloak import cloak
 from ...blocks.front_end import front_end
 from ...blocks.uncloak import uncloak
-from ...defenses.cloak.frame import Geometry
-from ...defenses.keyed.keys import scratch_key
+from ...defenses.keyed.keys import load_key, scratch_key
 from ...flowgraphs.offline import collect, play
 from ..signal_quality import peak_to_average_db
 from ..stock_receivers.links import MULTIPATH
@@ -22,7 +23,8 @@ from .links import OFFSETS
 
 COST_SNRS_DB, RESAMPLED_SNR_DB = (5, 10, 20), 10
 _NOISELESS_DB = 100.0
-_SEARCHED_SNRS_DB = range(4, -7, -1)
+_SEARCHED_SNRS_DB = range(6, -7, -1)
+_LONE_BURSTS = 40
 _ENOUGH_FRAMES = 0.9  # of those sent
 
 
@@ -37,19 +39,28 @@ class CostPoint:
         return []
 
     def measure(self, run: Run) -> list[Row]:
-        geometry, seed = Geometry.for_bandwidth(self.bandwidth), run.seed_for(self) % (1 << 31)
+        geometry, seed = Geometry(self.bandwidth), run.seed_for(self) % (1 << 31)
         size = self.frames * geometry.length
         clean = band_limited_noise(size, self.bandwidth, np.random.default_rng(seed))
         with scratch_key() as key_file:
             air = collect(play([clean]), cloak(key_file, self.bandwidth))
             power_db = _db(np.mean(np.abs(air) ** 2))
 
-            def received(snr_db: float, **more: Any) -> tuple[np.ndarray, int]:
+            def received(
+                snr_db: float, air: np.ndarray = air, **more: Any
+            ) -> tuple[np.ndarray, int]:
                 per_sample_db = snr_db + _db(self.bandwidth) - power_db
                 channel = front_end(per_sample_db, seed=seed, **OFFSETS | more)
                 block = uncloak(key_file, self.bandwidth)
                 given = collect(play([air]), channel, block)[:size]
                 return np.pad(given, (0, size - len(given))) - clean, block.frames()
+
+            def lowest_db(air: np.ndarray, frames: int) -> int | None:
+                enough = itertools.takewhile(
+                    lambda snr_db: received(snr_db, air)[1] >= _ENOUGH_FRAMES * frames,
+                    _SEARCHED_SNRS_DB,
+                )
+                return min(enough, default=None)
 
             def cost_db(snr_db: float, **more: Any) -> float:
                 return snr_db + _db(self._in_band(received(snr_db, **more)[0]))
@@ -63,22 +74,32 @@ class CostPoint:
                 name: _db(np.mean(np.abs(received(_NOISELESS_DB, taps=taps)[0]) ** 2))
                 for name, taps in (("error_db", (1,)), ("multipath_error_db", MULTIPATH))
             }
-            lowest_db = None
-            for snr_db in _SEARCHED_SNRS_DB:
-                if received(snr_db)[1] < _ENOUGH_FRAMES * self.frames:
-                    break
-                lowest_db = snr_db
+            lone = self._lone_bursts(key_file, clean[: geometry.length])
+            limits = {
+                "lowest_snr_db": lowest_db(air, self.frames),
+                "lowest_burst_snr_db": lowest_db(lone, _LONE_BURSTS),
+            }
         return [
             {"kind": "cost", "bandwidth": self.bandwidth, "frames": self.frames, **costs, **errors}
+            | limits
             | {
-                "lowest_snr_db": lowest_db,
                 "width": occupied_width(air) / self.bandwidth,
                 "peak_to_average_db": peak_to_average_db(air),
                 "frame_samples": geometry.length,
                 # One frame to gather the input, and one to cross the air.
-                "delay_samples": 2 * geometry.length + geometry.fade,
+                "delay_samples": 2 * geometry.length + 1,
             }
         ]
+
+    def _lone_bursts(self, key_file: Path, clean: np.ndarray) -> np.ndarray:
+        """Of one frame, each from a sender that the receiver has never heard."""
+        bursts = []
+        for gap in range(_LONE_BURSTS):
+            sender = Sender(load_key(key_file).secret, self.bandwidth)
+            sender.push(clean)
+            sender.finish()
+            bursts.append(np.pad(sender.take(), (0, len(clean) + 7 * gap)))
+        return np.concatenate(bursts)
 
     def _in_band(self, error: np.ndarray) -> float:
         is_inside = np.abs(scipy.fft.fftfreq(len(error))) <= self.bandwidth / 2

@@ -9,10 +9,7 @@ import numpy as np
 import scipy.fft
 import torch
 
-from ...defenses.cloak.frame import CARRIERS, FREQUENCIES, MASKED_PLACES, SYMBOLS, Geometry
-from ...defenses.cloak.sealing import SHAPE
-from ...defenses.cloak.sender import Sender
-from ...defenses.keyed.keys import Key
+from ...bindings.native_cloak import Geometry, Sender
 from ...intruders.architectures import build_network
 from ...intruders.boosted import BoostedTrees, constellation_features
 from ...intruders.classifier import Classifier
@@ -30,47 +27,46 @@ from .inputs import BANDWIDTH, INPUTS, clean_signal
 SNR_DB = 30
 LENGTHS = (128, 1024, 8192, 65536)  # samples that a listener hears for one verdict
 INSIDER = "knows the frame"
-_GEOMETRY = Geometry.for_bandwidth(BANDWIDTH)
+_GEOMETRY = Geometry(BANDWIDTH)
+_CHIPS, _LEAD = 960, 14  # in a frame, and in its first guard
 _FRAMES = LENGTHS[-1] // _GEOMETRY.length + 2  # so that a capture can start anywhere in one
 _BATCH = 4  # captures of each input at a time
 _LESSON = 16  # captures of each input to learn from, at most; the insider takes more
+
+
+def heard_chips(frames: np.ndarray, geometry: Geometry = _GEOMETRY) -> np.ndarray:
+    """`(..., length)` whole frames as their `(..., 960)` chips, which takes no key."""
+    blocks = frames[..., geometry.samples(_LEAD) :][..., : geometry.block]
+    spectra = scipy.fft.fft(blocks, norm="forward")[..., np.r_[: _CHIPS // 2, -_CHIPS // 2 : 0]]
+    return scipy.fft.ifft(spectra, norm="forward")
 
 
 def frame_features(streams: np.ndarray) -> np.ndarray:
     """For a listener with perfect frame timing and gain: wherever a leak could hide.
 
     Those places are each frame's energy, a quiet stretch inside it, the spectrum's shape, the edges
-    between frames, and the masked values as they are and one transform back.
+    between frames, and the chips as they are and one transform back.
     """
-    geometry, count = _GEOMETRY, len(streams)
-    frames = streams.reshape(count, -1, geometry.length)
-    powers = np.abs(frames) ** 2
-    rows = frames[..., : -geometry.taper].reshape(count, -1, SYMBOLS + 1, geometry.period)
-    stretches = (np.abs(rows) ** 2).mean(3)
-    spectra = scipy.fft.fft(rows[..., geometry.guard :], norm="ortho")
-    carriers = spectra.take(FREQUENCIES, 3, mode="wrap") * np.float32(
-        (CARRIERS / geometry.symbol) ** 0.5
-    )
-    shape = (np.abs(carriers) ** 2).mean((1, 2)).reshape(count, 16, -1).mean(2)
-    masked = carriers.reshape(*carriers.shape[:2], -1)[..., MASKED_PLACES].reshape(
-        count, -1, *SHAPE
-    )
-    lines = np.abs(scipy.fft.rfft2(np.abs(masked) ** 2 - 1, norm="ortho")) ** 2
-    edges = np.concatenate([powers[..., : geometry.guard], powers[..., -geometry.guard :]], 2)
+    count, guard = len(streams), _GEOMETRY.samples(_LEAD)
+    frames = streams.reshape(count, -1, _GEOMETRY.length)
+    powers, chips = np.abs(frames) ** 2, heard_chips(frames)
+    chip_powers, spectra = np.abs(chips) ** 2, np.abs(scipy.fft.fft(chips, norm="ortho")) ** 2
+    stretches = chip_powers.reshape(count, -1, 8, _CHIPS // 8).mean(3)
+    lines = np.abs(scipy.fft.rfft(chip_powers - 1, norm="ortho")) ** 2
+    edges = np.concatenate([powers[..., :guard], powers[..., -guard:]], 2)
     return np.column_stack(
         [
             *(reduce(powers.mean(2), 1) for reduce in (np.mean, np.std)),
             *(reduce(stretches, (1, 2)) for reduce in (np.min, np.max, np.std)),
-            shape,
+            spectra.mean(1).reshape(count, 16, -1).mean(2),
             edges.mean((1, 2)),
             powers.max((1, 2)),
-            np.mean(np.abs(masked) ** 2, (1, 2, 3)),
-            np.mean(np.abs(scipy.fft.ifft2(masked, norm="ortho")) ** 4, (1, 2, 3)),
-            lines[..., 1:4].mean((1, 2, 3)),
-            lines[:, :, 1:4].mean((1, 2, 3)),
-            lines.max((1, 2, 3)),
-            np.abs(np.mean(masked[:, 1:] * masked[:, :-1].conj(), (1, 2, 3))),
-            constellation_features(masked[:, 0].reshape(count, -1)),
+            np.mean(spectra**2, (1, 2)),
+            lines[..., 1:4].mean((1, 2)),
+            lines.mean(1).max(1),
+            lines.max((1, 2)),
+            np.abs(np.mean(chips[:, 1:] * chips[:, :-1].conj(), (1, 2))),
+            constellation_features(chips[:, :12].reshape(count, -1)),
         ]
     )
 
@@ -139,11 +135,12 @@ class PrivacyPoint:
         labels, size = np.arange(len(INPUTS)).repeat(count), _FRAMES * _GEOMETRY.length
         rows = []
         for label in labels:
-            clean = clean_signal(INPUTS[label], size + _GEOMETRY.fade, rng)
+            clean = clean_signal(INPUTS[label], size + 2 * _GEOMETRY.length, rng)
             if self.is_cloaked:
                 level = np.float32(10 ** rng.uniform(-3, 0))
-                frames = Sender(Key(rng.bytes(32)), BANDWIDTH).push(level * clean)
-                clean = np.concatenate([frame.samples for frame in frames])
+                sender = Sender(rng.bytes(32), BANDWIDTH)
+                sender.push(level * clean)
+                clean = sender.take()[_GEOMETRY.length :]
             rows.append(clean[:size])
         return np.array(rows), labels
 

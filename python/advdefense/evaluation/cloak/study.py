@@ -12,6 +12,8 @@ from ..studies.runner import Point, Row, Run, Study, Summary, run_study
 from .costs import COST_SNRS_DB, RESAMPLED_SNR_DB, CostPoint
 from .inputs import INPUTS
 from .links import CASES, LinkPoint
+from .motion import CHANNELS, PACKET_BITS, MotionPoint
+from .motion import SNR_DB as MOTION_SNR_DB
 from .privacy import SNR_DB, PrivacyPoint
 
 CHANCE = 1 / len(INPUTS)
@@ -38,8 +40,9 @@ def points(run: Run) -> list[Point]:
     if run.quick:
         return [
             *(PrivacyPoint(group, on, 2, 30) for group in (("field",), ()) for on in (True, False)),
-            CostPoint(_BANDWIDTHS[-1], 4),
+            CostPoint(_BANDWIDTHS[-1], 40),
             *(LinkPoint(name, 20_000) for name in CASES),
+            *(MotionPoint(name, 20) for name in CHANNELS),
         ]
     names = networks()
     groups = (names[::2], names[1::2], ())
@@ -54,8 +57,9 @@ def points(run: Run) -> list[Point]:
             for group in groups
         ),
         *(PrivacyPoint(group, False, _CONTROL_CAPTURES, _STEPS * run.scale) for group in groups),
-        *(CostPoint(bandwidth, 20 * run.scale) for bandwidth in _BANDWIDTHS),
+        *(CostPoint(bandwidth, 300 * run.scale) for bandwidth in _BANDWIDTHS),
         *(LinkPoint(name, 300_000 * run.scale) for name in CASES),
+        *(MotionPoint(name, 4000 * run.scale) for name in CHANNELS),
     ]
 
 
@@ -95,6 +99,7 @@ def summarise(rows: list[Row]) -> Summary:
         "width": "99.9% width, in bandwidths",
         "peak_to_average_db": "peak to average (99.9%), dB",
         "lowest_snr_db": "lowest SNR for 9 frames in 10, dB",
+        "lowest_burst_snr_db": "the same for a stranger's lone frames, dB",
         "frame_samples": "frame, samples",
         "delay_samples": "delay, samples",
     }
@@ -111,6 +116,10 @@ def summarise(rows: list[Row]) -> Summary:
         ]
         for row in kinds["link"]
     ]
+    motion = [
+        [row["channel"], f"{row['bare']:.1%}", f"{row['cloaked']:.1%}", row["packets"]]
+        for row in kinds["motion"]
+    ]
     tables = {
         f"The cloak: retrained listeners on {len(INPUTS)} inputs at {SNR_DB} dB": (
             privacy,
@@ -123,6 +132,10 @@ def summarise(rows: list[Row]) -> Summary:
         "Stock links at equal power: the share of bits or packets lost, or the audio's error": (
             links,
             ["link", "SNR in band, dB", "bare", "cloaked", "of"],
+        ),
+        f"Stock GMSK at {MOTION_SNR_DB} dB a sample: packets of {PACKET_BITS} bits lost": (
+            motion,
+            ["channel, in bandwidths", "bare", "cloaked", "of"],
         ),
     }
     texts = [
@@ -139,6 +152,7 @@ def summarise(rows: list[Row]) -> Summary:
         "listeners": listeners,
         "costs": kinds["cost"],
         "links": kinds["link"],
+        "motion": kinds["motion"],
     }
     return Summary("\n\n".join([*texts, verdict]), data)
 

@@ -11,8 +11,15 @@ from numpy.polynomial.legendre import legvander
 from threadpoolctl import threadpool_limits
 
 from ..keyed.frame import NONCE_BYTES
-from .band import energy
-from .frame import CARRIERS, POSITIONS, PREAMBLE_PLACES, REFERENCE_PLACES, SYMBOLS, with_nonce
+from .frame import (
+    CARRIERS,
+    POSITIONS,
+    PREAMBLE_PLACES,
+    REFERENCE_PLACES,
+    SYMBOLS,
+    energy,
+    with_nonce,
+)
 
 _STEADY_TERMS, _PREAMBLE_TERMS = 48, 36  # which reach the ends of the guard
 # A symbol's 22 known values bound the terms in frequency that can change with time.

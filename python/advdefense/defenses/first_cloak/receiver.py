@@ -10,7 +10,6 @@ from ..keyed.keys import Key
 from . import channel_fit
 from .acquisition import HOPS, Preamble, acquire, candidates
 from .backlog import Backlog
-from .band import synthesise
 from .equalisation import HeardFrame, equalise, samples_needed
 from .frame import Geometry
 from .sealing import OLDEST, frames_between, unseal
@@ -19,7 +18,7 @@ _SEARCHED = 20  # symbols at a time: less than a frame, so that searching never 
 # The nonces tell exactly how many frames were lost, but only when the next arrives. After this
 # many frames without one, zeros go out by the clock, so that an outage does not become a delay.
 _WAITED = 4
-# A larger step between nonces means another sender, or a replay. It is over an hour at 1 MS/s.
+# A larger step between nonces means another sender. It is over an hour at 1 MS/s.
 _MOST_LOST = 1 << 16
 
 
@@ -105,6 +104,10 @@ class Receiver:
         if not (contents := unseal(frame.masked, self._key, frame.nonce)):
             self.counts.rejected += 1
             return
+        if self._nonce and (
+            frame.nonce == self._nonce or frames_between(frame.nonce, self._nonce) < _MOST_LOST
+        ):
+            return  # a replay
         if self._nonce and (lost := frames_between(self._nonce, frame.nonce)) < _MOST_LOST:
             self.counts.lost += lost - self._given_up
             yield from [None] * (lost - self._given_up)
@@ -116,7 +119,7 @@ class Receiver:
         self._open_end = None if contents.ends_burst else end
         self.counts.frames += 1
         if len(contents.bins):
-            yield synthesise(contents.bins, self.geometry)
+            yield self.geometry.synthesise(contents.bins)
 
     def _give_up(self, place: int, waited: int) -> Iterator[None]:
         """For the frames of an open burst that should have ended by `place`."""

@@ -16,7 +16,6 @@ import scipy.fft
 from ...link.frames import fixed_symbols
 from ...phy.modulations import MODULATIONS
 from ..keyed.frame import NONCE_BYTES, WORD, spread
-from .transform import PARTS, MiddleBins
 
 VERSION = 1
 NARROWEST, WIDEST = 0.001, 0.7  # of the sample rate. The narrowest frame is 11 million samples.
@@ -124,29 +123,16 @@ class Geometry:
     def excerpt(self) -> int:
         """The size of the input's FFT."""
         size = self.length + 2 * self.fade
-        return next(n for n in range(size, 2 * size) if n % PARTS == 0 and _is_smooth(n))
+        return next(n for n in range(size, 2 * size) if n % 4 == 0 and _is_smooth(n))
 
-    @cached_property
-    def transform(self) -> MiddleBins:
-        return MiddleBins(self.excerpt, PAYLOAD)
+    def synthesise(self, bins: np.ndarray) -> np.ndarray:
+        """The frame's own samples, from the bins around 0 Hz of the input's FFT."""
+        spectrum = np.roll(np.pad(bins, (0, self.excerpt - PAYLOAD)), -(PAYLOAD // 2))
+        return scipy.fft.ifft(spectrum, norm="forward")[self.fade : self.fade + self.length]
 
-    @cached_property
-    def _ramp(self) -> np.ndarray:
-        """With its mirror image, it keeps the power constant from one symbol to the next."""
-        return np.sin(np.pi / 2 * (np.arange(self.taper) + 0.5) / self.taper).astype(np.float32)
 
-    def modulate(self, frame: np.ndarray) -> np.ndarray:
-        """A flattened frame as `length` samples at unit power, from silence to silence."""
-        half, guard, taper = CARRIERS // 2, self.guard, self.taper
-        values = frame.reshape(-1, CARRIERS) * np.float32(CARRIERS**-0.5)
-        spectra = np.zeros((len(values), self.symbol), np.complex64)
-        spectra[:, -half:], spectra[:, 1 : half + 1] = values[:, :half], values[:, half:]
-        symbols = scipy.fft.ifft(spectra, norm="forward", overwrite_x=True)
-        rows = np.empty((len(values) + 1, self.period), np.complex64)
-        rows[:-1, :guard], rows[:-1, guard:], rows[-1, :taper] = symbols[:, -guard:], symbols, 0
-        rows[:, :taper] *= self._ramp
-        rows[1:, :taper] += symbols[:, :taper] * self._ramp[::-1]
-        return rows.ravel()[: self.length]
+def energy(values: np.ndarray) -> float:
+    return float(np.vdot(values, values).real)
 
 
 def _is_smooth(number: int) -> bool:

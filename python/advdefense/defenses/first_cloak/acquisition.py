@@ -10,8 +10,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .band import energy
-from .frame import CARRIERS, FREQUENCIES, KNOWN, PREAMBLE_PLACES
+from .frame import CARRIERS, FREQUENCIES, KNOWN, PREAMBLE_PLACES, energy
 
 HOPS = 8  # places that are tried in the length of a symbol
 _SEARCHED_BINS = 140  # on each side of DC, in half a symbol; the frame fills 128 of them

@@ -12,7 +12,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..keyed.frame import despread
 from .acquisition import Preamble, phasors, turning
-from .band import energy
 from .channel_fit import fit_channel
 from .frame import (
     CARRIERS,
@@ -26,6 +25,7 @@ from .frame import (
     REFERENCE_PLACES,
     SYMBOLS,
     Geometry,
+    energy,
     with_nonce,
 )
 

@@ -1,0 +1,459 @@
+#include "equaliser.h"
+
+#include "nested_fit.h"
+
+namespace gr::advdefense::cloaking
+{
+
+namespace
+{
+constexpr int HALVES = 2 * CHIPS, WRAP = 32; // halves that are repeated at either end
+// The rows of the first guess leave out the preamble's ends, where the mixed chips' echoes fall.
+constexpr int FIRST_ROW = 6, GUESS_ROWS = 36, GUESS_TAPS = 14;
+constexpr float GUESS_RIDGE = 1e-3, STEP_RIDGE = 1e-4; // echoes half a chip apart are much alike
+constexpr float SMALL_STEP = 0.1;
+constexpr float LEAST_NOISE = 1e-6;
+constexpr float WORTH_REMOVING = 3; // noise powers that a term of the polish must explain
+constexpr int CHANGES = 12;         // of the taps, that may change within a frame
+constexpr int COARSE_TAPS = 5;
+constexpr float COARSE_NOISE = 0.04;
+constexpr float DEEP_NULL = 1.5, WORTH_MENDING = 0.003;
+constexpr int MENDING_STEPS = 5;
+constexpr int MOMENTS = 5;
+// A pulse is a stretch of so many chips whose power is this far over that of the quieter ones.
+constexpr int STRETCH = 8;
+constexpr float PULSE = 3.5, NEAR_PULSE = 2, QUIETER_SHARE = 0.3;
+constexpr int FREQUENCY_REACH = 32, FREQUENCY_STEPS = 4; // in a cycle a frame
+
+void add_columns(samples& sum, const samples& columns, const std::vector<sample>& weights)
+{
+    for (size_t index = 0; index < weights.size(); index++)
+        for (size_t row = 0; weights[index] != sample() && row < sum.size(); row++)
+            sum[row] += weights[index] * columns[index * sum.size() + row];
+}
+} // namespace
+
+equaliser::equaliser(const layout& chips, const cloak_geometry& geometry)
+    : d_layout(chips), d_geometry(geometry), d_to_band(geometry.block, CHIPS, geometry.parts)
+{
+    for (int n = 0; n < CHIPS; n++) {
+        d_derivative.emplace_back(0, 2 * M_PI * (n - CHIPS / 2) / CHIPS);
+        d_times.push_back(2.f * n / CHIPS - 1);
+    }
+    for (int tap = 0; tap < GUESS_TAPS; tap++)
+        for (int row = FIRST_ROW; row < FIRST_ROW + GUESS_ROWS; row++) {
+            sample sum = 0;
+            for (int n = 0; n < PREAMBLE; n++) {
+                const double angle = M_PI * (row - n - channel::LAGS[tap] / 2.0);
+                sum += chips.phases[n] * float(angle ? sin(angle) / angle : 1);
+            }
+            d_preamble_echoes.push_back(sum);
+        }
+}
+
+void equaliser::load(const sample* window)
+{
+    d_window = window, d_tuning.reset(), d_muting.clear();
+}
+
+void equaliser::unmute() { load(d_window); }
+
+bool equaliser::mute_pulses()
+{
+    if (!d_muting.empty())
+        return false;
+    const int size = d_geometry.samples(STRETCH), count = d_geometry.block / size;
+    sample* const window = d_to_band.samples();
+    centre(window, d_window, d_geometry.block);
+    std::vector<float> loudness(count);
+    for (int n = 0; n < count; n++)
+        loudness[n] = energy(window + n * size, size);
+    auto sorted = loudness;
+    const auto usual = sorted.begin() + int(QUIETER_SHARE * count);
+    std::nth_element(sorted.begin(), usual, sorted.end());
+    const auto is_pulse = [&](int n) {
+        return n >= 0 && n < count && loudness[n] > PULSE * *usual;
+    };
+    for (int n = 0; n < count; n++)
+        if (is_pulse(n) ||
+            ((is_pulse(n - 1) || is_pulse(n + 1)) && loudness[n] > NEAR_PULSE * *usual))
+            d_muting.emplace_back(n * size, *usual / loudness[n]), d_tuning.reset();
+    return !d_muting.empty();
+}
+
+// Leaves the spectrum in d_heard, at a scale that gives the chips unit power.
+void equaliser::tune(const channel& guess)
+{
+    if (const std::pair wanted(guess.frequency, guess.is_swapped); d_tuning != wanted)
+        d_tuning = wanted;
+    else
+        return;
+    const int size = d_geometry.block;
+    sample* const window = d_to_band.samples();
+    const float gain = centre(window, d_window, size);
+    for (const auto& [first, weight] : d_muting)
+        scale(window + first, window + first, weight, d_geometry.samples(STRETCH));
+    if (guess.is_swapped)
+        volk_32fc_conjugate_32fc(window, window, size);
+    turn(window, window, -guess.frequency, 0, size);
+    d_to_band.to_bins(d_heard.data());
+    const float total = std::max(energy(d_heard.data(), CHIPS), 1e-30f);
+    scale(d_heard.data(), d_heard.data(), 1 / std::sqrt(total), CHIPS);
+    d_input_power = total / (double(gain) * gain);
+}
+
+// The unmixing spreads each bin's error over all values, so no filter does better than Wiener's.
+void equaliser::design(const channel& guess)
+{
+    if (d_designed && guess.taps == d_designed->taps && guess.changes == d_designed->changes &&
+        guess.noise == d_designed->noise) {
+        d_designed = guess;
+        return;
+    }
+    d_designed = guess;
+    const auto respond = [&](const channel::echoes& taps, sample* response) {
+        for (int tap = 0; tap < channel::TAPS; tap++)
+            d_to_response.samples()[(channel::LAGS[tap] + HALVES) % HALVES] = taps[tap];
+        d_to_response.to_bins(response);
+        return energy(response, CHIPS) / CHIPS;
+    };
+    sample middle[CHIPS], change[CHIPS];
+    float power = respond(guess.taps, middle);
+    if (guess.changes_needed)
+        power += respond(guess.changes, change) / 3;
+    const float gain = d_taps_gain = 1 / std::sqrt(power + 1e-30f);
+
+    const int count = guess.changes_needed ? MOMENTS : 1;
+    d_moments.resize(count), d_noise_gain = 0;
+    for (int index = 0; index < count; index++) {
+        const float time = count > 1 ? 2.f * index / (count - 1) - 1 : 0, noise = guess.noise;
+        sample* const filter = d_moments[index].filter.data();
+        float weights[CHIPS], sum;
+        for (int n = 0; n < CHIPS; n++) {
+            const sample response = (middle[n] + change[n] * time) * gain;
+            weights[n] = 1 / (std::norm(response) + noise);
+            filter[n] = std::conj(response) * weights[n];
+        }
+        std::copy_n(weights, CHIPS, d_moments[index].error.begin());
+        volk_32f_accumulator_s32f(&sum, weights, CHIPS);
+        d_moments[index].passed = 1 - noise * sum / CHIPS;
+        d_noise_gain += sum / (CHIPS * count);
+    }
+}
+
+// Puts the timed spectrum through the filters so many `times`, and fades from each moment's output
+// to the next's.
+void equaliser::filter(from_band& transform, const sample* spectrum, samples moment::* by,
+                       int times, sample* output, int size)
+{
+    const int spans = d_moments.size() - 1;
+    for (int index = 0; index <= spans; index++) {
+        for (int time = 0; time < times; time++)
+            multiply(d_scratch.data(), time ? d_scratch.data() : spectrum,
+                     (d_moments[index].*by).data(), CHIPS);
+        const sample* const filtered = transform.from_bins(d_scratch.data());
+        const int span = size / std::max(spans, 1), at = index * span;
+        if (index) {
+            const float step = 1.f / span;
+            sample* const faded = output + at - span;
+            for (int n = 0; n < span; n++)
+                faded[n] += (filtered[at - span + n] - faded[n]) * (n * step);
+        }
+        if (at < size)
+            std::copy_n(filtered + at, span, output + at);
+    }
+}
+
+float equaliser::apply(const channel& guess, const pilots& known)
+{
+    tune(guess), design(guess);
+    turn(d_timed.data(), d_heard.data(), guess.delay / CHIPS, CHIPS / 2, CHIPS);
+    filter(d_to_chips, d_timed.data(), &moment::filter, 1, d_chips.data(), CHIPS);
+    sample steep[CHIPS];
+    multiply(steep, d_timed.data(), d_derivative.data(), CHIPS);
+    filter(d_to_chips, steep, &moment::filter, 1, d_slopes.data(), CHIPS);
+    d_delay_removed = 0;
+    return relearn(known);
+}
+
+float equaliser::relearn(const pilots& known)
+{
+    d_known = known;
+    follow_gain();
+    if (polish())
+        follow_gain();
+    // Any term that is fitted to the pilots takes some of their noise away.
+    const float terms = d_designed->taps_needed - 1 + d_designed->changes_needed;
+    return d_track.surprise / d_gain_power * (1 + 2 * terms / known.tracker->known().size());
+}
+
+void equaliser::observe()
+{
+    for (int n = 0; n < PILOTS; n++)
+        d_observed[n] = d_chips[d_layout.places[n]] * std::conj(d_known.sent[n]);
+}
+
+void equaliser::follow_gain()
+{
+    observe();
+    d_track = d_known.tracker->follow(d_observed);
+    d_gain_power = energy(&d_track.gains[PREAMBLE], SCATTERED) / SCATTERED + 1e-20f;
+}
+
+// Takes out three small errors: the delay's, the clocks' drift during the frame, and the part of
+// the signal that went with the DC offset. Returns whether they were most of the noise.
+bool equaliser::polish()
+{
+    const sample* const slopes = d_slopes.data();
+    std::fill(d_scratch.begin(), d_scratch.end(), 1);
+    turn(d_scratch.data(), d_scratch.data(), -d_tuning->first * d_geometry.block / CHIPS, 0, CHIPS);
+    const sample* const tone = d_scratch.data();
+
+    const float* const times = d_times.data();
+    const auto& known = d_known.tracker->known();
+    const int rows = known.size();
+    float middle = 0;
+    for (const int n : known)
+        middle += times[d_layout.places[n]] / rows;
+    enum { TONE, SLOPE, DRIFT, TERMS };
+    at_pilots errors, columns[TERMS];
+    for (int row = 0; row < rows; row++) {
+        const int n = known[row], place = d_layout.places[n];
+        errors[row] = (d_observed[n] - d_track.gains[n]) * d_known.sent[n];
+        columns[TONE][row] = tone[place], columns[SLOPE][row] = slopes[place];
+        columns[DRIFT][row] = slopes[place] * (times[place] - middle);
+    }
+
+    // The columns are nearly orthogonal, so two rounds of one at a time come near least squares.
+    sample weights[TERMS];
+    float energies[TERMS];
+    for (int round = 0; round < 2; round++)
+        for (int term = 0; term < TERMS; term++) {
+            const sample* const column = columns[term].data();
+            if (!round)
+                energies[term] = energy(column, rows) + 1e-20f;
+            sample step = inner(errors.data(), column, rows) / energies[term];
+            step.imag(term == TONE ? step.imag() : 0);
+            weights[term] += step;
+            for (int row = 0; row < rows; row++)
+                errors[row] -= step * column[row];
+        }
+    d_delay_error = d_delay_removed - (weights[SLOPE] - weights[DRIFT] * middle).real();
+
+    const float noise = energy(errors.data(), rows) / rows;
+    float explained = 0;
+    for (int term = 0; term < TERMS; term++) {
+        const float gain = std::norm(weights[term]) * energies[term];
+        if (gain > WORTH_REMOVING * noise)
+            explained += gain;
+        else
+            weights[term] = 0;
+    }
+    if (!explained)
+        return false;
+    const float drift = weights[DRIFT].real(), late = weights[SLOPE].real() - drift * middle;
+    const sample offset = weights[TONE];
+    d_delay_removed -= late;
+    sample* const chips = d_chips.data();
+    for (int n = 0; n < CHIPS; n++)
+        chips[n] -= slopes[n] * (late + drift * times[n]) + offset * tone[n];
+    observe();
+    d_track.noise *= noise / (noise + explained / rows);
+    return explained > 0.3f * rows * noise;
+}
+
+double equaliser::input_noise() const { return d_input_power * d_track.noise / d_noise_gain; }
+
+// Where the channel has a null, the error is narrow in frequency, so the pilots' errors foretell
+// the other chips'. These are steps of steepest descent towards the best such guess.
+void equaliser::mend_nulls()
+{
+    at_pilots errors{}, foretold{};
+    for (const int n : d_known.tracker->known())
+        errors[n] = (d_observed[n] - d_track.gains[n]) * d_known.sent[n];
+    sample spectrum[CHIPS], spread[CHIPS];
+    for (int step = 0; step < MENDING_STEPS; step++) {
+        std::fill_n(d_to_spectrum.samples(), CHIPS, 0);
+        for (int n = 0; n < PILOTS; n++)
+            d_to_spectrum.samples()[d_layout.places[n]] = errors[n];
+        d_to_spectrum.to_bins(spectrum);
+        filter(d_to_chips, spectrum, &moment::error, 1, spread, CHIPS);
+        for (const int n : d_known.tracker->known())
+            foretold[n] = spread[d_layout.places[n]];
+        const float size = inner(errors.data(), errors.data(), PILOTS).real() /
+                           (inner(errors.data(), foretold.data(), PILOTS).real() + 1e-30f);
+        for (int n = 0; n < PILOTS; n++)
+            errors[n] -= foretold[n] * size;
+        for (int n = 0; n < CHIPS; n++)
+            d_chips[n] -= spread[n] * size;
+    }
+}
+
+float equaliser::mixed(sample* values)
+{
+    const bool mends = d_noise_gain > DEEP_NULL && d_track.noise > WORTH_MENDING * d_gain_power;
+    if (mends)
+        mend_nulls();
+    sample* const gains = d_scratch.data();
+    for (int n = 0; n + 1 < PILOTS; n++) {
+        const int first = d_layout.places[n], next = d_layout.places[n + 1];
+        const sample step = (d_track.gains[n + 1] - d_track.gains[n]) / float(next - first);
+        const int end = n + 2 < PILOTS ? next : CHIPS;
+        sample gain = d_track.gains[n];
+        for (int place = first; place < end; place++, gain += step)
+            gains[place] = gain;
+    }
+    const float noise = d_track.noise + 1e-20f;
+    float losses[CHIPS], lost;
+    for (int n = 0; n < CHIPS; n++) {
+        const float weight = 1 / (std::norm(gains[n]) + noise);
+        gains[n] = d_chips[n] * std::conj(gains[n]) * weight, losses[n] = noise * weight;
+    }
+    volk_32f_accumulator_s32f(&lost, losses + PREAMBLE, CHIPS - PREAMBLE);
+    lost = std::min(lost / (CHIPS - PREAMBLE), 0.999f);
+    const float unbiased = 1 / (1 - lost);
+    for (int n = 0; n < MIXED; n++)
+        values[n] = gains[d_layout.mixed[n]] * unbiased;
+    return mends ? NAN : lost * unbiased;
+}
+
+// The turn of the smoothed gain, and whatever turn the smoother has left in the observations.
+double equaliser::frequency_error() const
+{
+    const auto& [gains, noise, surprise] = d_track;
+    float turned = 0, span = 1e-20;
+    for (int n = 1; n < PILOTS; n++) {
+        turned += (gains[n] * std::conj(gains[n - 1])).imag();
+        span += std::norm(gains[n]) * (d_layout.places[n] - d_layout.places[n - 1]);
+    }
+    float left = 0, leverage = 1e-20;
+    for (const int n : d_known.tracker->known()) {
+        const float time = d_layout.places[n] - CHIPS / 2;
+        left += time * (d_observed[n] * std::conj(gains[n])).imag();
+        leverage += time * time * std::norm(gains[n]);
+    }
+    return (turned / span + left / leverage) * CHIPS / (2 * M_PI * d_geometry.block);
+}
+
+double equaliser::search_frequency() const
+{
+    std::array<sample, 2 * FREQUENCY_REACH + 1> sums{};
+    for (const int n : d_known.tracker->known()) {
+        const float angle = -2 * M_PI * d_layout.places[n] / (CHIPS * FREQUENCY_STEPS);
+        const sample step = std::polar(1.f, angle);
+        sample term = d_observed[n] * std::polar(1.f, -FREQUENCY_REACH * angle);
+        for (sample& sum : sums)
+            sum += term, term *= step;
+    }
+    const auto best = std::max_element(
+        sums.begin(), sums.end(), [](sample a, sample b) { return std::norm(a) < std::norm(b); });
+    return double(best - sums.begin() - FREQUENCY_REACH) / (FREQUENCY_STEPS * d_geometry.block);
+}
+
+bool equaliser::guess_echoes(channel& guess) const
+{
+    const samples heard(&d_chips[FIRST_ROW], &d_chips[FIRST_ROW + GUESS_ROWS]);
+    const nested_fit fit(d_preamble_echoes, heard, 1, GUESS_RIDGE);
+    if (fit.weights.size() == 1)
+        return false;
+    std::copy(fit.weights.begin(), fit.weights.end(), guess.taps.begin());
+    guess.taps_needed = fit.weights.size();
+    guess.noise = std::clamp(fit.noise * GUESS_ROWS / energy(heard.data(), GUESS_ROWS), 1e-3f, 1.f);
+    return true;
+}
+
+void equaliser::guess_changing_echoes(channel& guess)
+{
+    std::fill_n(d_to_spectrum.samples(), CHIPS, 0);
+    for (int n = 0; n < PILOTS; n++)
+        d_to_spectrum.samples()[d_layout.places[n]] = d_known.sent[n] / float(CHIPS);
+    d_to_spectrum.to_bins(d_scratch.data());
+    const sample* const sent = d_to_halves.from_bins(d_scratch.data());
+
+    samples heard = d_chips, columns(2 * COARSE_TAPS * CHIPS);
+    const float preamble_weight = 1 / std::sqrt(guess.noise + 0.02f);
+    for (int row = 0; row < CHIPS; row++) {
+        const float weight = row >= FIRST_ROW && row < FIRST_ROW + GUESS_ROWS ? preamble_weight : 1;
+        heard[row] *= weight;
+        for (int tap = 0; tap < COARSE_TAPS; tap++) {
+            const sample echo = sent[(2 * row - channel::LAGS[tap] + HALVES) % HALVES] * weight;
+            columns[2 * tap * CHIPS + row] = echo;
+            columns[(2 * tap + 1) * CHIPS + row] = echo * d_times[row];
+        }
+    }
+    const nested_fit fit(columns, heard, 6, GUESS_RIDGE);
+    guess = {guess.frequency, guess.is_swapped, guess.delay, COARSE_NOISE};
+    for (size_t term = 0; term < fit.weights.size(); term++)
+        (term % 2 ? guess.changes : guess.taps)[term / 2] = fit.weights[term];
+    guess.taps_needed = (fit.weights.size() + 1) / 2, guess.changes_needed = fit.weights.size() / 2;
+}
+
+bool equaliser::refit_echoes(channel& guess, bool is_new, channel::echoes& drifted)
+{
+    // What an echo that the filters do not expect adds to the chips, at every half chip.
+    sample* const added = &d_sensitivity[WRAP];
+    filter(d_to_halves, d_timed.data(), &moment::filter, 2, added, HALVES);
+    std::copy_n(added + HALVES - WRAP, WRAP, added - WRAP);
+    std::copy_n(added, WRAP, added + HALVES);
+
+    const auto& known = d_known.tracker->known();
+    const int rows = known.size();
+    samples errors(rows), steady_columns(channel::TAPS * rows), change_columns(CHANGES * rows);
+    float signal = 0;
+    for (int row = 0; row < rows; row++) {
+        const int n = known[row], place = d_layout.places[n];
+        // The filters shrink the pilots, and the error that they leave is from the full size.
+        const float at = float(place) * (d_moments.size() - 1) / CHIPS,
+                    before = d_moments[at].passed;
+        const float passed = before + (d_moments[std::ceil(at)].passed - before) * (at - int(at));
+        const sample gain = d_track.gains[n] / passed;
+        errors[row] = (d_observed[n] - gain) * d_known.sent[n], signal += std::norm(gain) / rows;
+        for (int tap = 0; tap < channel::TAPS; tap++)
+            steady_columns[tap * rows + row] = added[2 * place - channel::LAGS[tap]] * d_taps_gain;
+        for (int tap = 0; tap < CHANGES; tap++)
+            change_columns[tap * rows + row] = steady_columns[tap * rows + row] * d_times[place];
+    }
+    const float before = energy(errors.data(), rows) / rows;
+
+    // A steady channel keeps what earlier frames have taught. Otherwise the taps are fitted whole,
+    // which drops those that no longer stand out.
+    const bool is_whole = is_new || guess.changes_needed;
+    const channel old = guess;
+    std::vector<sample> start(channel::TAPS);
+    if (is_whole) {
+        start.assign(old.taps.begin(), old.taps.end()), guess.taps = {};
+        add_columns(errors, steady_columns, start);
+    }
+    const nested_fit steady(steady_columns, errors, 1, STEP_RIDGE, start);
+    const int used = steady.weights.size();
+
+    steady_columns.resize(used * rows), start.resize(used);
+    steady_columns.insert(steady_columns.end(), change_columns.begin(), change_columns.end());
+    start.insert(start.end(), old.changes.begin(), old.changes.begin() + CHANGES);
+    add_columns(errors, change_columns, {start.begin() + used, start.end()});
+    // A change at lag 0 alone is the gain tracker's work.
+    const nested_fit changing(steady_columns, errors, used + 1, STEP_RIDGE, start);
+    guess.changes = {};
+    guess.changes_needed =
+        int(changing.weights.size()) > used + 1 ? changing.weights.size() - used : 0;
+    std::copy_n(&changing.weights[used], guess.changes_needed, guess.changes.begin());
+
+    const nested_fit& chosen = guess.changes_needed ? changing : steady;
+    for (int tap = 0; tap < channel::TAPS; tap++) {
+        drifted[tap] = old.taps[tap] + (is_whole ? 0 : SMALL_STEP) * steady.all_weights[tap];
+        if (tap < used)
+            guess.taps[tap] += chosen.weights[tap];
+    }
+    guess.taps_needed = is_whole ? used : std::max(used, old.taps_needed);
+    const float noise =
+        chosen.noise > before / 2 ? chosen.noise : std::sqrt(chosen.noise * before / 2);
+    guess.noise = std::clamp(noise / (d_noise_gain * signal + 1e-20f), LEAST_NOISE, 1.f);
+    if (guess.taps_needed + guess.changes_needed + old.taps_needed + old.changes_needed == 2)
+        return false;
+    if (!is_whole && used == 1 && !guess.changes_needed)
+        return old.noise > 2 * guess.noise;
+    return guess.taps_needed < old.taps_needed || chosen.noise < before ||
+           old.noise > 2 * guess.noise;
+}
+
+} // namespace gr::advdefense::cloaking

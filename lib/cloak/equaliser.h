@@ -1,0 +1,106 @@
+#pragma once
+
+#include "band_transform.h"
+#include "channel.h"
+#include "gain_tracker.h"
+
+#include <optional>
+
+namespace gr::advdefense::cloaking
+{
+
+// What is known of a frame's pilots.
+struct pilots {
+    const gain_tracker* tracker;
+    at_pilots sent; // 0 where it is not known
+};
+
+// Takes one frame's samples to its chips, for a given channel, and tells how to improve on that.
+// No decisions can be made on mixed values, so all is learnt from the pilots.
+class equaliser
+{
+public:
+    equaliser(const layout& chips, const cloak_geometry& geometry);
+
+    // The `block` samples must stay where they are while it works on them.
+    void load(const sample* window);
+    // Turns down stretches that are much louder than the rest, from the next `apply` on. Returns
+    // whether that changes anything.
+    bool mute_pulses();
+    void unmute();
+    // Returns what the pilots leave unexplained, over the signal's power: the lower the better.
+    float apply(const channel& guess, const pilots& known);
+    // The same for the last channel, now that more of the pilots are known.
+    float relearn(const pilots& known);
+
+    // All that follows is about the last `apply`.
+    const gain_tracker::track& track() const { return d_track; }
+    float gain_power() const { return d_gain_power; }
+    // The noise's power at the input, in the input's units.
+    double input_noise() const;
+    sample chip(int place) const { return d_chips[place]; }
+    // Writes the mixed chips at unit gain, and returns their noise's power by the pilots, or NaN
+    // if those cannot tell it.
+    float mixed(sample* values);
+
+    // What to add to the delay, and to the frequency.
+    double delay_error() const { return d_delay_error; }
+    double frequency_error() const;
+    // The same from far off: up to a few cycles a frame.
+    double search_frequency() const;
+
+    // A first guess at the echoes, from the preamble. The last channel must have had none.
+    bool guess_echoes(channel& guess) const;
+    // The same from all the pilots, and with how the echoes change. It is coarse, since the mixed
+    // chips count as noise, but no null of the channel can mislead it.
+    void guess_changing_echoes(channel& guess);
+    // A step of Gauss and Newton. Returns whether any stood out from the noise. `drifted` gets the
+    // taps after a small step on all of them, which averages over many frames.
+    bool refit_echoes(channel& guess, bool is_new, channel::echoes& drifted);
+
+private:
+    // Wiener's filter for one moment. A channel that changes has several, evenly spaced.
+    struct moment {
+        samples filter = samples(CHIPS);
+        samples error = samples(CHIPS); // the spectrum of what it leaves
+        float passed;                   // its mean gain
+    };
+
+    void tune(const channel& guess);
+    void design(const channel& guess);
+    void filter(from_band& transform, const sample* spectrum, samples moment::* by, int times,
+                sample* output, int size);
+    void mend_nulls();
+    void observe();
+    void follow_gain();
+    bool polish();
+
+    const layout& d_layout;
+    const cloak_geometry d_geometry;
+    to_band d_to_band;
+    from_band d_to_chips{CHIPS, CHIPS}, d_to_halves{2 * CHIPS, CHIPS};
+    to_band d_to_spectrum{CHIPS, CHIPS}, d_to_response{2 * CHIPS, CHIPS};
+    samples d_derivative, d_preamble_echoes;
+    std::vector<float> d_times; // of the chips, from -1 to 1
+
+    const sample* d_window = nullptr;
+    std::optional<std::pair<double, bool>> d_tuning;
+    double d_input_power = 0;
+    std::vector<std::pair<int, float>> d_muting; // where each loud stretch starts, and its weight
+    samples d_heard = samples(CHIPS), d_timed = samples(CHIPS), d_scratch = samples(CHIPS);
+
+    std::optional<channel> d_designed;
+    std::vector<moment> d_moments;
+    float d_taps_gain = 1;  // which gives the taps unit power
+    float d_noise_gain = 1; // the filters' error over the noise
+
+    pilots d_known{};
+    samples d_chips = samples(CHIPS), d_slopes = samples(CHIPS);
+    samples d_sensitivity = samples(2 * CHIPS + 64);
+    at_pilots d_observed;
+    gain_tracker::track d_track;
+    float d_gain_power = 0;
+    double d_delay_error = 0, d_delay_removed = 0;
+};
+
+} // namespace gr::advdefense::cloaking

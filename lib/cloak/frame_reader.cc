@@ -1,0 +1,314 @@
+#include "frame_reader.h"
+
+#include "payload.h"
+
+namespace gr::advdefense::cloaking
+{
+
+namespace
+{
+// Of a foreseen nonce, in standard deviations. Another passes once in 10^7 tries, and a frame at
+// -4 dB a chip has about 6.
+constexpr float LEAST_MATCH = 5.2;
+// A header that is wrong passes its check once in 4 million. It then unmixes to noise alone.
+constexpr float LEAST_STRANGER_SNR = 0.25;
+constexpr float LOUDEST_SYMBOL = 4; // over its expected power; a louder one is taken for a pulse
+constexpr float GOOD_MISFIT = 0.01, MUTED_MISFIT = 0.7; // when to look for pulses, and to mute them
+
+// Errors that are worth another pass over the frame: in chips, and in cycles a frame. A frequency
+// error of one cycle spreads 1.2% of the power outside the bins.
+constexpr double LARGE_DELAY = 0.06, LARGE_TURN = 0.15, SPREAD_PER_TURN = 0.012;
+constexpr int PASSES = 10, FIRST_PASSES = 3, HALVINGS = 2;
+constexpr float SETTLED = 0.93;   // of the misfit before a pass
+constexpr int REFIT_INTERVAL = 6; // frames, while the echoes are steady
+
+// The share of each frame's error that the loops take up. They settle in about 10 frames, and
+// follow a steady drift with no lag.
+constexpr double PHASE_LOOP = 0.35, RATE_LOOP = 0.06;
+constexpr double MOST_CLOCK_OFFSET = 400e-6;
+constexpr double NOISE_RISE = 1.1; // a frame, by which the least noise is forgotten
+
+channel halfway(const channel& from, channel to)
+{
+    for (int tap = 0; tap < channel::TAPS; tap++) {
+        to.taps[tap] = (to.taps[tap] + from.taps[tap]) / 2.f;
+        to.changes[tap] = (to.changes[tap] + from.changes[tap]) / 2.f;
+    }
+    to.taps_needed = std::max(to.taps_needed, from.taps_needed);
+    to.changes_needed = std::max(to.changes_needed, from.changes_needed);
+    return to;
+}
+
+std::bitset<PILOTS> known_with(const layout& chips, int first_symbol, int end_symbol)
+{
+    auto known = std::bitset<PILOTS>().set();
+    for (int n = 0; n < CODED; n++)
+        known[chips.coded[n]] = n >= first_symbol && n < end_symbol;
+    return known;
+}
+} // namespace
+
+link_state link_state::after(int count) const
+{
+    link_state later = *this;
+    later.last.name = last.name.later(count);
+    later.last.name.starts = count == 1 && last.name.ends;
+    later.last.name.ends = false, later.last.name.holds = content::whole;
+    // The echoes go on changing as they did, for a while.
+    channel& echoing = later.path;
+    for (int tap = 0; tap < channel::TAPS; tap++)
+        echoing.taps[tap] += path.changes[tap] * (count > 0 ? 2.f : -2.f);
+    later.place += count * period, later.path.frequency += count * drift;
+    return later;
+}
+
+frame_reader::frame_reader(const secret& key, const layout& chips, const cloak_geometry& geometry)
+    : d_layout(chips), d_geometry(geometry), d_mix_key(frame_key(key, geometry, "mix")),
+      d_code(key, geometry), d_fixed_tracker(chips, known_with(chips, 0, 0)),
+      d_nonce_tracker(chips, known_with(chips, header_code::NONCE_FIRST, header_code::NONCE_END)),
+      d_full_tracker(chips, known_with(chips, 0, CODED)), d_fixed{&d_fixed_tracker, chips.phases},
+      d_equaliser(chips, geometry), d_series(geometry)
+{
+    for (const int pilot : chips.coded)
+        d_fixed.sent[pilot] = 0;
+}
+
+std::optional<opened_frame> frame_reader::open(const sample* window, int64_t start,
+                                               const sighting& seen,
+                                               const std::vector<header>& likely)
+{
+    channel path;
+    path.frequency = seen.frequency, path.is_swapped = seen.is_swapped;
+    path.delay = (seen.place - start) / chip_samples();
+    d_equaliser.load(window);
+    try_muting(path, d_fixed, d_equaliser.apply(path, d_fixed));
+    path.frequency += d_equaliser.search_frequency(), path.delay += d_equaliser.delay_error();
+    float misfit = try_afresh(path, d_fixed, INFINITY);
+    auto heard = recognise(likely);
+    if (!heard) {
+        settle(path, d_fixed, misfit, FIRST_PASSES, true, true);
+        if (!(heard = recognise(likely)))
+            return {};
+    }
+    misfit = try_muting(path, heard->known, d_equaliser.relearn(heard->known));
+    if (path.taps_needed > 1 && misfit > GOOD_MISFIT)
+        misfit = try_afresh(path, heard->known, misfit);
+    settle(path, heard->known, misfit, PASSES, true, true);
+
+    path.frequency += d_equaliser.frequency_error();
+    link_state link{heard->fields, path,
+                    start + (path.delay + d_equaliser.delay_error()) * chip_samples(),
+                    double(d_geometry.length)};
+    link.least_noise = d_equaliser.input_noise(), link.is_changing = path.changes_needed;
+    opened_frame frame = unseal(link);
+    if (!heard->was_foreseen && frame.snr < LEAST_STRANGER_SNR)
+        return {};
+    return frame;
+}
+
+std::optional<opened_frame> frame_reader::open(const sample* window, int64_t start,
+                                               const link_state& expected)
+{
+    link_state link = expected;
+    channel& path = link.path;
+    path.delay = (link.place - start) / chip_samples();
+    d_equaliser.load(window);
+    d_equaliser.apply(path, d_fixed);
+    auto heard = recognise({link.last});
+    if (!heard && d_equaliser.mute_pulses()) {
+        d_equaliser.apply(path, d_fixed);
+        heard = recognise({link.last});
+    }
+    // Another sender's frame is left to the search, since all that we know is of this one's path.
+    if (!heard || !heard->was_foreseen)
+        return {};
+    link.last = heard->fields;
+
+    float misfit = try_muting(path, heard->known, d_equaliser.relearn(heard->known));
+    const double noise_rise = d_equaliser.input_noise() / link.least_noise;
+    if (noise_rise > 3 || path.changes_needed)
+        misfit = try_afresh(path, heard->known, misfit);
+    const bool refits = link.is_changing || link.frames % REFIT_INTERVAL == 1 || noise_rise > 1.6;
+    settle(path, heard->known, misfit, PASSES, refits, false);
+    link.is_changing = d_echoes_changed || path.changes_needed;
+    link.least_noise = std::min(d_equaliser.input_noise(), NOISE_RISE * link.least_noise);
+
+    const double weight = std::max(PHASE_LOOP, 1.0 / ++link.frames);
+    link.place = start + (path.delay + weight * d_equaliser.delay_error()) * chip_samples();
+    link.period = std::clamp(link.period + RATE_LOOP / PHASE_LOOP * (link.place - expected.place),
+                             d_geometry.length * (1 - MOST_CLOCK_OFFSET),
+                             d_geometry.length * (1 + MOST_CLOCK_OFFSET));
+    const double error = path.frequency + d_equaliser.frequency_error() - expected.path.frequency;
+    path.frequency = expected.path.frequency + weight * error, link.drift += RATE_LOOP * error;
+    if (d_drifted && !d_echoes_changed)
+        path.taps = *d_drifted;
+    return unseal(link);
+}
+
+// The peaks of a fading signal are loud too, but muting those makes the fit worse.
+float frame_reader::try_muting(const channel& path, const pilots& known, float misfit)
+{
+    if (misfit < GOOD_MISFIT || !d_equaliser.mute_pulses())
+        return misfit;
+    if (const float muted = d_equaliser.apply(path, known); muted < MUTED_MISFIT * misfit)
+        return muted;
+    d_equaliser.unmute();
+    return d_equaliser.apply(path, known);
+}
+
+symbols frame_reader::soft_symbols() const
+{
+    const auto& [gains, noise, surprise] = d_equaliser.track();
+    symbols soft;
+    for (int n = 0; n < CODED; n++) {
+        const int pilot = d_layout.coded[n];
+        const sample chip = d_equaliser.chip(d_layout.places[pilot]);
+        const float loudest = LOUDEST_SYMBOL * (std::norm(gains[pilot]) + noise) + 1e-20f;
+        soft[n] = chip * std::conj(gains[pilot] * d_layout.phases[pilot]) *
+                  (loudest / std::max(loudest, std::norm(chip)));
+    }
+    return soft;
+}
+
+std::optional<frame_reader::recognised>
+frame_reader::recognise(const std::vector<header>& likely) const
+{
+    const symbols soft = soft_symbols();
+    if (!likely.empty() && d_code.match(soft, likely[0].name) > LEAST_MATCH)
+        return with_level(soft, likely[0]);
+    if (const auto fields = d_code.decode(soft)) {
+        const bool was_foreseen = std::any_of(likely.begin(), likely.end(), [&](const header& h) {
+            return h.name.counter / label::YOUTH == fields->name.counter / label::YOUTH;
+        });
+        return recognised{*fields, with_symbols(*fields, true), was_foreseen};
+    }
+    for (header guess : likely)
+        for (const content holds : {content::whole, content::part, content::none})
+            for (int flags = 0; flags < 4; flags++) {
+                guess.name.holds = holds, guess.name.starts = flags & 1,
+                guess.name.ends = flags & 2;
+                if (d_code.match(soft, guess.name) > LEAST_MATCH)
+                    return with_level(soft, guess);
+            }
+    return {};
+}
+
+// Where the level cannot be read at all, the frame is mostly noise, and the last one's will do.
+frame_reader::recognised frame_reader::with_level(const symbols& soft, const header& likely) const
+{
+    const auto level = d_code.decode_level(soft, likely.name, likely.level);
+    const header fields{likely.name, level.value_or(likely.level)};
+    return {fields, with_symbols(fields, level.has_value()), true};
+}
+
+pilots frame_reader::with_symbols(const header& fields, bool has_level) const
+{
+    pilots known{has_level ? &d_full_tracker : &d_nonce_tracker, d_fixed.sent};
+    const symbols coded = d_code.encode(fields);
+    for (int n = 0; n < CODED; n++)
+        if (has_level || (n >= header_code::NONCE_FIRST && n < header_code::NONCE_END))
+            known.sent[d_layout.coded[n]] = coded[n] * d_layout.phases[d_layout.coded[n]];
+    return known;
+}
+
+// Forgets the echoes and guesses them again, and leaves the best of all applied. Steps alone cannot
+// take a null of the channel across the unit circle.
+float frame_reader::try_afresh(channel& path, const pilots& known, float misfit)
+{
+    bool is_applied = true;
+    const auto weigh = [&](const channel& guess) {
+        const float now = d_equaliser.apply(guess, known);
+        if ((is_applied = now <= misfit))
+            path = guess, misfit = now;
+    };
+    channel steady{path.frequency, path.is_swapped, path.delay};
+    weigh(steady);
+    const bool has_echoes = d_equaliser.guess_echoes(steady);
+    if (known.tracker != &d_fixed_tracker && (has_echoes || path.taps_needed > 1)) {
+        channel changing = steady;
+        d_equaliser.guess_changing_echoes(changing);
+        weigh(changing);
+    }
+    if (has_echoes)
+        weigh(steady);
+    return is_applied ? misfit : d_equaliser.apply(path, known);
+}
+
+// Improves `path`, which has been applied and left `misfit`, and leaves the best applied.
+float frame_reader::settle(channel& path, const pilots& known, float misfit, int passes,
+                           bool refits, bool is_new)
+{
+    d_drifted.reset(), d_echoes_changed = false;
+    bool is_applied = true;
+    for (int pass = 0, moves = 0; pass < passes; pass++) {
+        channel tried = path;
+        const double delay = d_equaliser.delay_error(), offset = d_equaliser.frequency_error();
+        const double turns = std::abs(offset) * d_geometry.block;
+        const bool is_off =
+            (is_new && turns > LARGE_TURN) || SPREAD_PER_TURN * turns * turns > 0.2 * misfit + 1e-5;
+        // Echoes that change take up both errors by themselves.
+        const bool is_move =
+            moves < 2 && !path.changes_needed && (is_off || std::abs(delay) > LARGE_DELAY);
+        if (is_move) {
+            tried.delay += delay, tried.frequency += offset, moves++;
+        } else if (!refits) {
+            break;
+        } else if (!d_equaliser.refit_echoes(tried, is_new, d_drifted.emplace())) {
+            path.noise = tried.noise;
+            break;
+        }
+        float now = d_equaliser.apply(tried, known);
+        // Near a null of the channel a whole step often overshoots.
+        for (int halvings = 0; !is_move && now > misfit && halvings < HALVINGS; halvings++) {
+            tried = halfway(path, tried);
+            now = d_equaliser.apply(tried, known);
+        }
+        // A move that fits no better leaves the echoes to be fitted where it has led.
+        if (!(is_applied = is_move || now < misfit))
+            break;
+        d_echoes_changed |= !is_move;
+        const bool has_settled = !is_move && now > SETTLED * misfit;
+        path = tried, misfit = now;
+        if (has_settled)
+            break;
+    }
+    if (!is_applied)
+        d_equaliser.apply(path, known), d_drifted.reset();
+    return misfit;
+}
+
+opened_frame frame_reader::unseal(const link_state& link)
+{
+    const label& name = link.last.name;
+    const auto [pilot_gain, mixed_gain] = amplitudes(name);
+    const float gain = pilot_gain / mixed_gain;
+    const float foreseen_noise = d_equaliser.mixed(d_values.data()) * gain * gain;
+    scale(d_values.data(), d_values.data(), gain, MIXED);
+    d_mix.unmix(d_values.data(), d_mix_key, d_code.nonce(name));
+
+    // The spare values show all that befell the mixed chips, but they are few. Where the pilots
+    // agree with them, those make the figure finer.
+    const int empty = SPARE - count_values(name.holds);
+    float noise = energy(&d_values[MIXED - empty], empty) / empty + 1e-12f;
+    if (noise < 1.8f * foreseen_noise && noise > 0.3f * foreseen_noise)
+        noise += (foreseen_noise - noise) * PILOTS / (PILOTS + empty);
+
+    const double power = level::power(link.last.level);
+    const float snr = bins_energy(name.holds) / (BINS * noise);
+    opened_frame frame{link, {}, snr, power / snr};
+    if (name.holds == content::none)
+        return frame;
+    const int carried = d_geometry.carried;
+    frame.samples.resize(carried);
+    d_series.sum(d_values.data(), std::sqrt(power * carried / bins_energy(name.holds)),
+                 frame.samples.data());
+    if (name.holds == content::part)
+        frame.samples.erase(frame.samples.begin(),
+                            frame.samples.end() - std::min(read_count(&d_values[BINS]), carried));
+    if (name.is_real)
+        for (sample& value : frame.samples)
+            value.imag(0);
+    return frame;
+}
+
+} // namespace gr::advdefense::cloaking

@@ -1,0 +1,82 @@
+// The header of a frame: 108 bits under a tail-biting code of rate 1/2 and constraint length 7.
+//
+// The first 72 are the nonce, which is the label under a keyed permutation. Without the key, nonces
+// look random. With it, each tells its sender and number, and the next can be foreseen. Then come
+// the level, in 14 bits that the nonce hides, and a keyed check of 22 bits on both.
+
+#pragma once
+
+#include "frame.h"
+
+#include <gnuradio/advdefense/keyed_mix.h>
+
+#include <optional>
+
+namespace gr::advdefense::cloaking
+{
+
+enum class content : uint8_t {
+    whole, // new samples
+    part,  // the latest samples, of which only the last few are new
+    none,  // a filler, which keeps the air busy
+};
+
+struct label {
+    // A run's counter starts at a random multiple of YOUTH, and goes up by one for each frame.
+    static constexpr int COUNTER_BITS = 58, YOUTH = 1024;
+
+    uint64_t counter = 0;
+    uint8_t station = 0;
+    content holds = content::whole;
+    bool starts = false, ends = false; // a burst on the air
+    bool is_young = false;             // among the first YOUTH frames of its run
+    bool is_real = false;              // the input had no Q
+
+    // The same sender's frame so many later, as far as that can be foreseen.
+    label later(int64_t frames) const;
+};
+
+// The input's power, in steps that leave an error of -58 dB.
+struct level {
+    static constexpr int BITS = 14, SILENT = 0;
+    static int of(double power);
+    static double power(int level);
+};
+
+struct header {
+    label name;
+    int level;
+};
+
+using symbols = std::array<sample, CODED>; // QPSK at unit power, or soft values of them
+
+class header_code
+{
+public:
+    // The symbols from NONCE_FIRST up to NONCE_END depend on the label alone.
+    static constexpr int NONCE_FIRST = 6, NONCE_END = 72;
+
+    header_code(const secret& key, const cloak_geometry& geometry);
+
+    keyed_mix::nonce nonce(const label& name) const;
+    symbols encode(const header& fields) const;
+
+    // The likeliest header, if it passes its check.
+    std::optional<header> decode(const symbols& soft) const;
+    // How well the label fits, in standard deviations of the fit of any other.
+    float match(const symbols& soft, const label& name) const;
+    // The level of a frame whose label is known. If the code cannot tell, it looks near `likely`.
+    std::optional<int> decode_level(const symbols& soft, const label& name, int likely) const;
+
+private:
+    using words = std::array<uint64_t, 3>; // of 36 bits: two for the nonce, then level and check
+
+    uint64_t hash(uint8_t purpose, uint64_t first, uint64_t second = 0) const;
+    words hide(const label& name) const;
+    uint64_t level_word(const words& bits, int level) const;
+    std::optional<int> level_in(const words& bits) const;
+
+    const secret d_key;
+};
+
+} // namespace gr::advdefense::cloaking

@@ -1,0 +1,55 @@
+#include "nested_fit.h"
+
+#include <Eigen/Cholesky>
+
+namespace gr::advdefense::cloaking
+{
+
+namespace
+{
+// In noise powers: what each further column must explain, and what using any must. Mallows' Cp has
+// 2 and 0, and would then fit noise in one frame of four.
+constexpr double COLUMN_PRICE = 2.0, ENTRY_PRICE = 5.0;
+} // namespace
+
+// The leading part of Cholesky's factor is the factor of the leading columns, so one serves all.
+nested_fit::nested_fit(const samples& columns, const samples& target, int at_least, float ridge,
+                       const std::vector<sample>& start)
+{
+    const int rows = target.size(), count = columns.size() / rows;
+    Eigen::MatrixXcd gram(count, count);
+    Eigen::VectorXcd parts(count);
+    for (int i = 0; i < count; i++) {
+        parts[i] = inner(target.data(), &columns[i * rows], rows);
+        for (int j = 0; j <= i; j++)
+            gram(i, j) = inner(&columns[j * rows], &columns[i * rows], rows);
+    }
+    const double price = ridge * gram(0, 0).real() + 1e-20;
+    double total = kernels::energy(target.data(), rows);
+    gram.diagonal().array() += price;
+    for (size_t i = 0; i < start.size(); i++)
+        parts[i] += price * std::complex<double>(start[i]), total += price * std::norm(start[i]);
+    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXcd>> factor(gram);
+    factor.matrixL().solveInPlace(parts);
+
+    double left = total, least_cost = INFINITY;
+    int used = at_least;
+    noise = total / rows;
+    for (int size = 1; size <= count; size++) {
+        left = std::max(left - std::norm(parts[size - 1]), 1e-6 * total);
+        const double toll = COLUMN_PRICE * size + ENTRY_PRICE * (size > at_least);
+        const double cost = std::log(left) + toll / (rows - size);
+        if (size >= at_least && cost < least_cost)
+            least_cost = cost, used = size, noise = left / (rows - size);
+    }
+    const auto solve = [&](int size) {
+        const Eigen::VectorXcd solution = gram.topLeftCorner(size, size)
+                                              .triangularView<Eigen::Lower>()
+                                              .adjoint()
+                                              .solve(parts.head(size));
+        return std::vector<sample>(solution.begin(), solution.end());
+    };
+    weights = solve(used), all_weights = solve(count);
+}
+
+} // namespace gr::advdefense::cloaking

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "arrays.h"
+
+namespace gr::advdefense::cloaking
+{
+
+// Least squares on the first few of some columns, with no more of them than the noise justifies.
+struct nested_fit {
+    // `columns` lie one after another, each as long as `target`. The first `at_least` are always
+    // used. `ridge` is the price of a weight's distance from `start`, or else from 0, over the
+    // first column's energy.
+    nested_fit(const samples& columns, const samples& target, int at_least, float ridge,
+               const std::vector<sample>& start = {});
+
+    std::vector<sample> weights;     // of those that are used
+    std::vector<sample> all_weights; // as if all were
+    float noise;                     // the power of what is left in a row
+};
+
+} // namespace gr::advdefense::cloaking

@@ -1,0 +1,111 @@
+#include "conversions.h"
+
+#include <gnuradio/advdefense/cloak.h>
+#include <gnuradio/advdefense/keyed_mix.h>
+#include <gnuradio/advdefense/uncloak.h>
+
+using namespace gr::advdefense;
+
+namespace
+{
+
+template <size_t SIZE> std::array<uint8_t, SIZE> fixed(const std::string& bytes)
+{
+    if (bytes.size() != SIZE)
+        throw std::invalid_argument("expected " + std::to_string(SIZE) + " bytes");
+    std::array<uint8_t, SIZE> values;
+    std::copy(bytes.begin(), bytes.end(), values.begin());
+    return values;
+}
+
+secret as_secret(const std::string& bytes) { return fixed<32>(bytes); }
+py::bytes as_bytes(const secret& key) { return std::string(key.begin(), key.end()); }
+
+template <auto DIRECTION>
+array<sample> mixed(const array<sample>& values, const std::string& key, const std::string& nonce)
+{
+    thread_local std::map<int, keyed_mix> mixes;
+    const int size = values.size();
+    array<sample> output(size, values.data());
+    (mixes.try_emplace(size, size).first->second.*DIRECTION)(output.mutable_data(), as_secret(key),
+                                                             fixed<12>(nonce));
+    return output;
+}
+
+// A sender that keeps its frames until they are asked for.
+struct array_sender : cloak_sender {
+    array_sender(const std::string& key, double bandwidth, int station)
+        : cloak_sender(as_secret(key), bandwidth, station, false, [this](const frame& sent) {
+              air.insert(air.end(), sent.samples.begin(), sent.samples.end());
+          })
+    {
+    }
+    std::vector<sample> air;
+};
+
+} // namespace
+
+PYBIND11_MODULE(native_cloak, module)
+{
+    py::module_::import("gnuradio.advdefense.bindings.native_blocks");
+
+    module.def("parse_key", [](const std::string& text, const std::string& name) {
+        return as_bytes(parse_key(text, name));
+    });
+    module.def("subkey", [](const std::string& key, const std::string& purpose) {
+        return as_bytes(subkey(as_secret(key), purpose));
+    });
+    module.def("mix", &mixed<&keyed_mix::mix>);
+    module.def("unmix", &mixed<&keyed_mix::unmix>);
+
+    module.attr("WHOLE_BAND") = cloak_geometry::WHOLE_BAND;
+    py::class_<cloak_geometry>(module, "Geometry")
+        .def(py::init<double>())
+        .def("samples", &cloak_geometry::samples)
+        .def_readonly("block", &cloak_geometry::block)
+        .def_readonly("length", &cloak_geometry::length)
+        .def_readonly("carried", &cloak_geometry::carried)
+        .def_readonly("period", &cloak_geometry::period);
+
+    py::class_<array_sender>(module, "Sender")
+        .def(py::init<const std::string&, double, int>(), "key"_a, "bandwidth"_a, "station"_a = 0)
+        .def("push", [](array_sender& sender,
+                        const array<sample>& input) { sender.push(input.data(), input.size()); })
+        .def("pad", &array_sender::pad, "ends_burst"_a = true)
+        .def("cut", &array_sender::cut, "ends_burst"_a = true)
+        .def("fill", &array_sender::fill, "ends_burst"_a = false)
+        .def("finish", &array_sender::finish)
+        .def(
+            "take", [](array_sender& sender) { return to_array(std::exchange(sender.air, {})); },
+            "The frames that have been sent since the last call.");
+
+    using tally = cloak_receiver::tally;
+    py::class_<tally>(module, "Counts")
+        .def_readonly("frames", &tally::frames)
+        .def_readonly("lost", &tally::lost)
+        .def_readonly("rejected", &tally::rejected)
+        .def_readonly("replayed", &tally::replayed)
+        .def_readonly("earlier", &tally::earlier)
+        .def_readonly("is_in_burst", &tally::is_in_burst)
+        .def_readonly("is_overdue", &tally::is_overdue)
+        .def_readonly("is_real", &tally::is_real)
+        .def_readonly("snr_db", &tally::snr_db);
+
+    py::class_<cloak, stream_block, std::shared_ptr<cloak>>(module, "cloak")
+        .def(py::init([](const std::string& key, double bandwidth, bool idle,
+                         const std::string& length_tag, int station, double sample_rate,
+                         bool is_real) {
+            return gnuradio::make_block_sptr<cloak>(
+                as_secret(key), bandwidth,
+                cloak_options{idle, length_tag, station, sample_rate, is_real});
+        }))
+        .def("frame_length", &cloak::frame_length, "The input samples in a frame.")
+        .def("frames", &cloak::frames, "How many it has sent.");
+
+    py::class_<uncloak, stream_block, std::shared_ptr<uncloak>>(module, "uncloak")
+        .def(py::init([](const std::string& key, double bandwidth, int station) {
+            return gnuradio::make_block_sptr<uncloak>(as_secret(key), bandwidth, station);
+        }))
+        .def("frame_length", &uncloak::frame_length, "The output samples of a frame.")
+        .def("counts", &uncloak::counts);
+}
