@@ -129,8 +129,8 @@ def test_the_stock_links_decode_while_the_intruder_fails(name, compiled):
     assert clean > 85 and defended < 25 and ber < 1e-4 and bits > 100_000
 
 
-def readings(compiled, *words):
-    output = python("-c", DRIVER, *words, cwd=compiled)
+def readings(compiled, *words, program=DRIVER):
+    output = python("-c", program, *words, cwd=compiled)
     return [
         tuple(map(float, line.split()[1:]))
         for line in output.splitlines()
@@ -159,11 +159,38 @@ def test_the_keyed_loopback_follows_the_senders_modulation(compiled, key_file):
         assert accuracy < 0.2 and ber == 0
 
 
-def test_the_cloak_loopback_opens_its_frames(compiled, key_file):
+def test_the_cloak_loopback_follows_its_controls(compiled, key_file):
     shutil.copy(key_file, compiled / "link.key")
-    program = DRIVER.partition("for change")[0].replace("frame_sink", "uncloak")
-    program += "wait(8); print(flowgraph.uncloak.frames_lost(), flush=True); os._exit(0)"
-    assert python("-c", program, "cloak_loopback", cwd=compiled).split()[-1] == "0"
+    program = (
+        DRIVER.replace("frame_sink.frames", "uncloak.frames")
+        .replace("frame_sink", "probe")
+        .replace("wait(15)", "wait(200)")
+        .replace("wait(6)", "wait(150)")
+    )
+    changes = "set_doppler(150)", "set_cloaked(0)", "set_cloaked(1)"
+    on, off, again = readings(compiled, "cloak_loopback", *changes, program=program)
+    assert on[0] < 0.2 and again[0] < 0.2 and off[0] > 0.7
+    assert max(on[1], again[1]) < 0.01 and off[1] < 0.2
+
+
+def test_voice_comes_through_fading_better_than_bare(compiled, key_file):
+    output = python(compiled / "cloak_voice.py", "--key-file", key_file)
+    bare_db, cloaked_db = map(float, re.findall(r"the tone is (\S+) dB", output))
+    assert 10 < bare_db < cloaked_db
+
+
+def test_two_stations_talk_in_companion(compiled, key_file):
+    output = python(compiled / "cloak_two_way.py", "--key-file", key_file)
+    replies, requests = map(int, re.findall(r"(\d+) replies to (\d+)", output)[-1])
+    assert 0.6 * requests < replies <= requests
+
+
+def test_the_cloak_adds_under_20_ms_to_a_round_trip_through_fading(key_file):
+    output = python(ROOT / "examples/two_stations.py", key_file)
+    lines = re.findall(r"(\d+) replies.* least (\S+) ms", output)
+    (bare, bare_ms), (cloaked, cloaked_ms) = (map(float, each) for each in lines)
+    # The least of 40 trips is the link's own delay, whatever else the machine is doing.
+    assert min(bare, cloaked) >= 20 and cloaked_ms - bare_ms < 20
 
 
 def test_the_resilient_receiver_survives_what_fools_the_cnn(compiled):

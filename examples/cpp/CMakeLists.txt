@@ -7,3 +7,6 @@ find_package(gnuradio-advdefense REQUIRED)
 add_executable(defended_qpsk defended_qpsk.cc)
 target_link_libraries(defended_qpsk
   gnuradio::gnuradio-advdefense gnuradio::gnuradio-blocks gnuradio::gnuradio-filter)
+
+add_executable(cloaked_tone cloaked_tone.cc)
+target_link_libraries(cloaked_tone gnuradio::gnuradio-advdefense gnuradio::gnuradio-blocks)

@@ -16,7 +16,8 @@ class uncloak(Native, native_cloak.uncloak):
     """A radio's samples to the signal that went into a `cloak`, at its own level, plus noise.
 
     Each burst has a station tag, and each frame an snr_db tag. A lost frame becomes zeros, with a
-    frame_lost tag that gives their number. Between bursts, and under a wrong key, nothing comes out.
+    frame_lost tag that gives their number. Between bursts, and under a wrong key, it gives
+    nothing.
 
     Parameters:
         key_file: The sender's.

@@ -24,7 +24,7 @@ _SUBTYPE_BYTES = {
     "DOUBLE": 8,
 }  # fmt: skip
 _WRAP = 1 << 32  # a plain WAV's lengths have 32 bits
-# Peaks of audio that 16 bits hold: 50 dB over their rounding, and at full scale but for a little noise.
+# Peaks of audio that 16 bits hold: 50 dB over their step, and full scale with a little noise.
 _QUIETEST_PCM, _LOUDEST_PCM = 0.01, 1.05
 # A recorder that cannot go back to its header leaves a length near the largest, signed or not.
 _PLACEHOLDER = 0x7FFF0000
