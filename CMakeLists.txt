@@ -38,6 +38,7 @@ add_executable(test_kernels EXCLUDE_FROM_ALL tests/cpp/test_kernels.cc)
 target_link_libraries(test_kernels PRIVATE gnuradio-advdefense)
 
 include(cmake/Install.cmake)
+include(cmake/Soapy.cmake)
 
 # bindings/NAME.cc becomes the module gnuradio.advdefense.bindings.NAME.
 file(GLOB bindings CONFIGURE_DEPENDS python/advdefense/bindings/*.cc)

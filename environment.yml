@@ -32,5 +32,6 @@ dependencies:
   - pkg-config
   - pybind11=3.0
   - scikit-build-core
+  - soapysdr
   - pip
   - pip: [sigmf]

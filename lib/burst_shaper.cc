@@ -60,7 +60,7 @@ void burst_shaper::take_frames(const std::vector<frame>& frames)
         const auto samples = shape(frame.symbols, design);
         if (!frame.modulation.empty())
             tag_output(emitted(), pmt::mp("modulation"), pmt::mp(design.modulation));
-        // UHD reads either tx_sob and tx_eob or the length. Soapy reads only the length.
+        // UHD reads either tx_sob and tx_eob or the length.
         tag_output(emitted(), pmt::mp("tx_sob"), pmt::PMT_T);
         tag_output(emitted(), pmt::mp(LENGTH_TAG), pmt::from_long(samples.size()));
         tag_output(emitted() + samples.size() - 1, pmt::mp("tx_eob"), pmt::PMT_T);

@@ -1,9 +1,15 @@
-"""Keeps a radio link's modulation private. Each block loads on first use, and torch with it."""
+"""Keeps a radio link's modulation private. Each block loads on first use."""
 
 import importlib
+import os
 from typing import Any
 
 __version__ = "0.2.0"
+
+# Soapy reads this when it first looks for a device, and so finds the virtual radio.
+_VIRTUAL_RADIO = os.path.realpath(os.path.join(__path__[0], "bindings", "soapy"))
+_SOAPY_FOLDERS = [*os.environ.get("SOAPY_SDR_PLUGIN_PATH", "").split(os.pathsep), _VIRTUAL_RADIO]
+os.environ["SOAPY_SDR_PLUGIN_PATH"] = os.pathsep.join(dict.fromkeys(filter(None, _SOAPY_FOLDERS)))
 
 _BLOCK_MODULES = {
     "ber_probe": "bindings.native_probe",

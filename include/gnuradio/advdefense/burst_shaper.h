@@ -6,8 +6,8 @@
 namespace gr::advdefense
 {
 
-// Frames of symbols to bursts of samples, from silence to silence, with the tags that UHD and
-// Soapy need. A frame's "modulation" tag, or "" if it has none, chooses its design, and passes on.
+// Frames of symbols to bursts of samples, from silence to silence, with the tags that mark a
+// burst. A frame's "modulation" tag, or "" if it has none, chooses its design, and passes on.
 class burst_shaper : public frame_block
 {
 public:

@@ -70,10 +70,16 @@ PYBIND11_MODULE(native_blocks, module)
             "`handler` gets a function that raises the block's failure.");
 
     py::class_<dac_limiter, stream_block, std::shared_ptr<dac_limiter>>(module, "dac_limiter")
-        .def(py::init(&gnuradio::make_block_sptr<dac_limiter, double>))
+        .def(py::init(&gnuradio::make_block_sptr<dac_limiter, double, std::string>))
         .def("set_backoff_db", &dac_limiter::set_backoff_db, "backoff_db"_a)
-        .def("clipped", &dac_limiter::clipped, "Samples whose I or Q was clipped.");
+        .def("clipped", &dac_limiter::clipped, "Samples whose I or Q was clipped.")
+        .def("padded", &dac_limiter::padded, "The zeros that it has added at pauses.");
     module.attr("DEFAULT_BACKOFF_DB") = dac_limiter::DEFAULT_BACKOFF_DB;
+    module.def("hardware_of", &hardware_of);
+    module.def(
+        "flush_samples",
+        [](const std::string& hardware, double rate) { return driver_queue(hardware, rate).flush; },
+        "More samples than the driver of the radio that `hardware` names can hold.");
 
     module.def("publish_verdicts", &publish_verdicts);
     module.def(

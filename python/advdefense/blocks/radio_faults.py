@@ -1,10 +1,9 @@
-"""Counts a USRP's underruns, overflows and dropped packets."""
+"""Counts a radio's underruns, overflows and dropped packets."""
 
 from typing import Any
 
-import numpy as np
 import pmt
-from gnuradio import gr
+from gnuradio import blocks, gr
 
 from .failure import Fallible
 
@@ -36,21 +35,25 @@ class SinkEventCounter(Fallible, gr.basic_block):
         self._dropped_packets += has("seq_error", "seq_error_in_burst")
 
 
-class OverflowCounter(Fallible, gr.sync_block):
-    """A USRP source tags rx_time on its first sample, and after each overflow or lost packet."""
+class OverflowCounter(blocks.tag_debug):
+    """Follows the tag that a source puts on its first sample, and again after each overflow.
 
-    def __init__(self) -> None:
-        gr.sync_block.__init__(self, "overflow_counter", [np.complex64], None)
-        self._places: list[int] = []
+    Parameters:
+        key: The tag's.
+        reports_all: Whether the driver is known to report overflows, so that none means none.
+    """
 
-    def overflows(self) -> int:
-        return len(self._places)
+    def __init__(self, key: str, reports_all: bool = True) -> None:
+        super().__init__(gr.sizeof_gr_complex, "overflow_counter", key)
+        self.set_display(False)
+        self.set_save_all(True)
+        self._reports_all = reports_all
+
+    def overflows(self) -> int | None:
+        """None if the driver does not say, as when an older gr-soapy tags nothing."""
+        count = len(self.places())
+        return count if count or (self._reports_all and self.current_tags()) else None
 
     def places(self) -> list[int]:
         """The number of the first sample after each."""
-        return sorted(self._places)
-
-    def work(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        tags = self.get_tags_in_window(0, 0, len(inputs[0]), pmt.intern("rx_time"))
-        self._places += [tag.offset for tag in tags if tag.offset > 0]
-        return len(inputs[0])
+        return sorted(tag.offset for tag in self.current_tags() if tag.offset)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import options
 from .report import Report
-from .status import StatusLine, counted, printable
+from .status import StatusLine, counted, printable, simulation_note
 
 if TYPE_CHECKING:
     from ..blocks.signal_finder import signal_finder
@@ -119,11 +119,13 @@ def run(arguments: argparse.Namespace) -> Report:
         "sample_rate": source.rate,
         "skipped": skipped,
         "overflows": source.faults(),
+        "simulated": source.is_simulated,
     }
     if score:
         extras |= score.result(search.samples)
         lines += _describe_score(extras["truths"], result.classes)
-    return Report("\n".join(lines), result.as_dict() | extras)
+    text = "\n".join(lines) + simulation_note(source.is_simulated)
+    return Report(text, result.as_dict() | extras)
 
 
 def _finder(arguments: argparse.Namespace, source: "Endpoint") -> "signal_finder":

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import importlib.metadata
 import inspect
 import os
 import shutil
@@ -12,6 +13,10 @@ from pathlib import Path
 
 from .report import Report
 
+TORCH_ADVICE = (
+    "./run installs its CPU build when a command first needs it; for other installs, see "
+    "docs/install.md"
+)
 _OUR_BLOCK_FILE = "advdefense_perturber.block.yml"
 # Exits 0 if the Python that runs it has our package.
 _FIND_US = "import importlib.util as u, sys; sys.exit(not u.find_spec('gnuradio.advdefense'))"
@@ -31,10 +36,12 @@ def run(arguments: argparse.Namespace) -> Report:
         "NumPy": _numpy,
         "compiled blocks": _compiled_blocks,
         "instruction set": _instruction_set,
+        "generator": _generator,
         "models": _models,
         "Companion": _companion,
         "USRP driver": lambda: _driver("uhd", "gnuradio and uhd-host"),
         "Soapy driver": _soapy,
+        "virtual radio": _virtual_radio,
     }
     results = {}
     for name, check in checks.items():
@@ -111,15 +118,24 @@ def _instruction_set() -> str:
     return f"{native_kernels.instruction_set()} on {cpu_name()}, which can run {available}"
 
 
-def _models() -> str:
-    import torch
-
+def _generator() -> str:
     from ..defenses import make_defense
-    from ..intruders.model_files import load_classifier
 
     make_defense()
+    return "the shipped one loads"
+
+
+def _models() -> str:
+    try:
+        version = importlib.metadata.version("torch")  # an import would make ./run install it
+    except importlib.metadata.PackageNotFoundError:
+        raise _Advice(
+            f"classifiers and training need torch, which is not installed. {TORCH_ADVICE}"
+        ) from None
+    from ..intruders.model_files import load_classifier
+
     load_classifier()
-    return f"the generator and the default intruder load, with torch {torch.__version__}"
+    return f"the default intruder loads, with torch {version}"
 
 
 def _companion() -> str:
@@ -169,6 +185,15 @@ def _soapy() -> str:
     modules = [path for folder in filter(None, folders) for path in Path(folder).glob("*.so")]
     for prefix in (sys.base_prefix, "/usr", "/usr/local"):
         modules += [path for pattern in patterns for path in Path(prefix).glob(pattern)]
+    modules = [path for path in modules if "advdefense" not in path.name]
     if not modules:
         raise _Advice(f"{loads}, but no device module is installed, such as soapysdr-module-hackrf")
     return f"{loads}, with {', '.join(sorted({path.stem for path in modules}))}"
+
+
+def _virtual_radio() -> str:
+    from ..flowgraphs.radios import VIRTUAL_RADIO
+
+    if not VIRTUAL_RADIO.is_file():
+        raise _Advice("it was not built; it needs SoapySDR's headers, as in libsoapysdr-dev")
+    return f"built, in {VIRTUAL_RADIO.parent}"

@@ -53,7 +53,7 @@ def _sweep(
     from ..experiment.recording import SPARE_BYTES
     from ..experiment.running import run_on_air, run_simulated, with_anchors
     from ..experiment.sorting import sort_recordings
-    from ..flowgraphs.radios import flush_of
+    from ..flowgraphs.radios import flush_of, is_simulated
 
     judges = report_folder.load_judges(arguments)
     sort_recordings(folder, judges.key)  # those of a run that was stopped
@@ -64,9 +64,11 @@ def _sweep(
     if sender:
         points = with_anchors(plan, points)
     intruders = list(judges.models.values()) * will_report
-    flush = flush_of(sender[0]) if sender else None
+    flush = flush_of(sender[0], plan.rate) if sender else None
     expected = forecast(plan, points, flush, len(listeners), intruders, judges.verdicts)
     text = f"{left}. {_describe(expected, plan)}"
+    if sender and is_simulated(sender[0]):
+        text += " The sender is simulated, so nothing is radiated."
     if points and expected.bytes + SPARE_BYTES > folder.free_bytes():
         raise ValueError(f"{text} Only {_size(folder.free_bytes())} is free, so nothing was sent")
     if arguments.dry_run:

@@ -115,7 +115,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "Device"]]:
     """The sender, and the radios that listen, by role. Raises unless each is fully named."""
     from ..experiment.folder import INTRUDER, RECEIVER
-    from ..flowgraphs.radios import RadioSettings, check_radio
+    from ..flowgraphs.radios import RadioSettings, check_radio, check_separate
 
     def device(address: str, gain: float | None, antenna: str | None) -> "Device":
         occupied = (1 + arguments.rolloff) / arguments.sps
@@ -136,6 +136,7 @@ def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "
         if address
     }
     sender = device(arguments.sink, None, arguments.antenna) if arguments.sink else None
+    check_separate(arguments.sink, arguments.source, arguments.intruder)
     if not sender and not listeners:
         if given := [name for name in _FOR_RADIOS if getattr(arguments, name) is not None]:
             option = f"--{given[0].replace('_', '-')}"

@@ -16,6 +16,7 @@ from typing import NoReturn
 
 from .. import pipes
 from ..files import STOP_SIGNALS
+from .doctor import TORCH_ADVICE
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
 SUBCOMMANDS = (
@@ -78,7 +79,7 @@ def main() -> int:
     except (ValueError, OSError, RuntimeError, ImportError) as error:
         # A compiled module that is interrupted as it loads reports an ImportError.
         if not (pipes.interrupted.is_set() and isinstance(error, InterruptedError | ImportError)):
-            _complain(_numpy_mismatch(error) or str(error))
+            _complain(_missing_torch(error) or _numpy_mismatch(error) or str(error))
             return 1
     _complain("interrupted")
     return 130
@@ -123,6 +124,12 @@ def _without_keys(message: str) -> str:
 def _complain(message: str) -> None:
     with suppress(OSError):  # after a hang-up there is no terminal
         print("advdefense:", *_without_keys(message).split(), file=sys.stderr)
+
+
+def _missing_torch(error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name == "torch":
+        return f"this needs torch, which is not installed. {TORCH_ADVICE}"
+    return ""
 
 
 def _numpy_mismatch(error: Exception) -> str:

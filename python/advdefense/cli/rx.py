@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .. import pipes
 from . import options
 from .report import Report
-from .status import StatusLine, counted
+from .status import StatusLine, counted, simulation_note
 
 if TYPE_CHECKING:
     from ..blocks.frame_sink import frame_sink
@@ -111,7 +111,8 @@ def run(arguments: argparse.Namespace) -> Report:
         raise ValueError(trouble)
     failures = (fault, trouble, _losses(sink.transfer, arguments.payload))
     figures = _figures(sink, receiver, source, arguments.test)
-    return Report(_text(figures), figures, ". ".join(filter(None, failures)))
+    text = _text(figures) + simulation_note(source.is_simulated)
+    return Report(text, figures, ". ".join(filter(None, failures)))
 
 
 def _figures(sink: "frame_sink", receiver: Any, source: "Endpoint", test: bool) -> dict[str, Any]:
@@ -128,6 +129,7 @@ def _figures(sink: "frame_sink", receiver: Any, source: "Endpoint", test: bool) 
             "partial_file": transfer.partial_path and str(transfer.partial_path),
             "overflows": source.faults(),
             "radio": source.readings(),
+            "simulated": source.is_simulated,
         }
         if test:
             bits = sink.bits()

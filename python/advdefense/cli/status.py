@@ -11,6 +11,11 @@ def counted(count: int | None, things: str) -> str:
     return f"{things} unknown" if count is None else f"{count} {things}"
 
 
+def simulation_note(is_simulated: bool) -> str:
+    """To end a report's text with."""
+    return "\nThe radio was simulated." * is_simulated
+
+
 def printable(text: str) -> str:
     """A user's label with its control characters escaped, so that a terminal shows them."""
     return "".join(x if x.isprintable() else ascii(x)[1:-1] for x in text)

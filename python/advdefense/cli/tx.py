@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..defenses.sources import source_file
 from . import options
 from .report import Report
-from .status import StatusLine, counted
+from .status import StatusLine, counted, simulation_note
 
 if TYPE_CHECKING:
     from ..flowgraphs.link import Link
@@ -98,7 +98,8 @@ def run(arguments: argparse.Namespace) -> Report:
             truth = _truth(arguments, link, method, source.frames(), limiter.clipped())
             sink.writer.annotations.append(truth.annotation(0, sink.block.samples))
     return Report(
-        f"{link.modulation} to {arguments.sink}, defence {method}: {figures()}",
+        f"{link.modulation} to {arguments.sink}, defence {method}: {figures()}"
+        + simulation_note(sink.is_simulated),
         {
             "frames": source.frames(),
             "defense": method,
@@ -106,6 +107,7 @@ def run(arguments: argparse.Namespace) -> Report:
             "underruns": sink.faults(),
             "dropped_packets": sink.dropped_packets(),
             "radio": sink.readings(),
+            "simulated": sink.is_simulated,
         },
         "stopped before the whole file was sent" if stopped and arguments.payload else "",
     )
@@ -138,7 +140,7 @@ def _link(arguments: argparse.Namespace) -> tuple["Link", dict[str, Any] | None,
         arguments.modulation, arguments.sps, arguments.rolloff, arguments.code_rate, key_file
     )
     if method not in ("keyed", "none"):
-        return link, defense | {"method": method}, resolve_method(method, arguments.model)
+        return link, defense | {"method": method}, resolve_method(method)
     if given := [name for name, value in defense.items() if value is not None]:
         raise ValueError(f"--{given[0].replace('_', '-')} does not apply to --defense {method}")
     return link, None, method

@@ -104,7 +104,7 @@ class Sender:
             return [transmission.point for transmission in left]
 
         def tick() -> None:
-            watchdog.check(self._taken())
+            watchdog.check(self._radio.taken())
             on_tick(log_what_left())
 
         try:
@@ -115,12 +115,9 @@ class Sender:
         if len(logged) < len(order):
             raise RuntimeError(f"{self._address} stopped before the last point had left it")
 
-    def _taken(self) -> int:
-        return self._radio.device.nitems_read(0)
-
     def _has_left(self, position: int) -> bool:
         """Whether the stream up to there has been pushed out of the driver's queue."""
-        return self._taken() >= position + self._radio.flush
+        return self._radio.taken() >= position + self._radio.flush
 
     def _faults(self) -> int:
         return (self._radio.faults() or 0) + (self._radio.dropped_packets() or 0)

@@ -10,10 +10,16 @@ from gnuradio import gr
 
 from ..blocks.recording_io import ChunkSource, RecordingSink
 from ..files import check_distinct
+from ..recordings.metadata import RADIO
 from ..recordings.reading import open_recording
 from ..recordings.recording import Recording
 from ..recordings.writing import Writer, output_files, write_recording
 from .radios import Radio, RadioSettings, is_radio, open_radio
+
+
+def says_simulated(readings: Any) -> bool:
+    """Whether a radio's readings, as a recording may hold them, are the virtual radio's."""
+    return isinstance(readings, dict) and readings.get("simulated") is True
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,13 @@ class Endpoint:
     @property
     def is_live(self) -> bool:
         return self.radio is not None
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether it is the virtual radio, or a recording of that."""
+        return says_simulated(
+            self.recording.fields.get(RADIO) if self.recording else self.readings()
+        )
 
     def faults(self) -> int | None:
         """Underruns of a sink, or overflows of a source. None if the driver cannot tell."""

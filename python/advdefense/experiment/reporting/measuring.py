@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...defenses.keyed.keys import Key
+from ...flowgraphs.endpoints import says_simulated
 from ...intruders.classifier import Classifier
 from ...recordings.metadata import AFTER_OVERFLOW, RADIO, Annotation
 from ...recordings.recording import Recording
@@ -50,6 +51,7 @@ class Measured:
     link: dict[str, Any]
     intruders: dict[str, dict[str, Any]]
     faults: list[str]
+    is_simulated: bool
 
 
 def measure(
@@ -100,7 +102,14 @@ def measure(
         link_figures(counts),
         verdicts.figures(truth.modulation),
         sorted(faults),
+        _is_simulated(recording, truth),
     )
+
+
+def _is_simulated(recording: Recording, truth: Truth) -> bool:
+    """Whether it came through the simulated front end, or a virtual radio."""
+    radios = [recording.fields.get(RADIO), *map(truth.settings.get, ("sender", "listener"))]
+    return "simulation" in truth.settings or any(map(says_simulated, radios))
 
 
 def _centre(recording: Recording, note: Annotation) -> float | None:

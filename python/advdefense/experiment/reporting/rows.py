@@ -116,7 +116,7 @@ def _row(*views: Measured) -> Row:
         "intruder_radio": spy.truth.role or RECEIVER,
         "intruders": spy.intruders,
         "faults": faults,
-        "simulated": "simulation" in truth.settings,
+        "simulated": main.is_simulated or spy.is_simulated,
         "experiment": truth.experiment,
         "recording": main.recording,
         "settings": truth.settings,

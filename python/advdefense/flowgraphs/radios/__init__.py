@@ -4,23 +4,38 @@ A driver is imported only when its device is named.
 """
 
 import importlib
+import itertools
+from pathlib import Path
 
 from gnuradio import gr
 
-from .radio import DEFAULT_RATE, Radio, RadioSettings
-from .soapy import open_soapy, soapy_flush
-from .usrp import USRP_FLUSH, open_usrp
+from ...bindings.native_blocks import flush_samples
+from .radio import (
+    DEFAULT_RATE,
+    Radio,
+    RadioSettings,
+    bridged_hardware,
+    is_virtual,
+    parse_arguments,
+    soapy_hardware,
+)
+from .soapy import open_soapy
+from .usrp import open_usrp
 
 __all__ = [
     "DEFAULT_RATE",
+    "VIRTUAL_RADIO",
     "Radio",
     "RadioSettings",
     "check_radio",
+    "check_separate",
     "flush_of",
     "is_radio",
+    "is_simulated",
     "open_radio",
 ]
 
+VIRTUAL_RADIO = Path(__file__).resolve().parents[2] / "bindings/soapy/libadvdefenseSupport.so"
 _DRIVERS = {"usrp": ("uhd", open_usrp), "soapy": ("soapy", open_soapy)}
 
 
@@ -28,10 +43,26 @@ def is_radio(name: str) -> bool:
     return name.partition(":")[0] in _DRIVERS
 
 
-def flush_of(name: str) -> int:
+def is_simulated(name: str) -> bool:
+    return is_radio(name) and is_virtual(name.partition(":")[2])
+
+
+def flush_of(name: str, rate: float) -> int:
     """The samples that push all others out of a sender's queue, known without opening it."""
     kind, _, arguments = name.partition(":")
-    return USRP_FLUSH if kind == "usrp" else soapy_flush(arguments)
+    return flush_samples((bridged_hardware if kind == "usrp" else soapy_hardware)(arguments), rate)
+
+
+def check_separate(*names: str | None) -> None:
+    """Raise if radios that must work at once may be one device that cannot do both jobs."""
+    given = [parse_arguments(name.partition(":")[2]) for name in names if name]
+    serials = [x.get("serial", "") for x in given if x.get("driver") == "hackrf"]
+    # SoapyHackRF takes a serial number's last digits for the whole, and no number for any device.
+    if any(a.endswith(b) or b.endswith(a) for a, b in itertools.combinations(serials, 2)):
+        raise ValueError(
+            "a HackRF does one job at a time, so each end needs its own; tell them apart as in "
+            "soapy:driver=hackrf,serial=NUMBER, with the numbers from hackrf_info"
+        )
 
 
 def check_radio(name: str, settings: RadioSettings) -> None:
@@ -42,6 +73,16 @@ def check_radio(name: str, settings: RadioSettings) -> None:
         raise ValueError(f"name the device after {kind}:, as in {example}")
     if not settings.frequency:
         raise ValueError(f"{name} needs a frequency: give --freq, as in --freq 915M")
+    if not is_virtual(arguments):
+        return
+    # With no type, UHD would also search the network for a USRP.
+    if kind == "usrp" and parse_arguments(arguments).get("type") != "soapy":
+        raise ValueError(f"UHD reaches the virtual radio as usrp:type=soapy,{arguments}")
+    if not VIRTUAL_RADIO.is_file():
+        raise ValueError(
+            "this build has no virtual radio; install SoapySDR's headers, which Debian has in "
+            "libsoapysdr-dev, and build again"
+        )
 
 
 def open_radio(
@@ -65,4 +106,6 @@ def open_radio(
     try:
         return open_device(flowgraph, driver, arguments, settings, transmit)
     except (RuntimeError, ValueError, IndexError) as error:
-        raise RuntimeError(f"cannot open {name}: {error}") from error
+        needs_bridge = kind == "usrp" and is_virtual(arguments) and "No devices" in str(error)
+        cause = "UHD needs its bridge to Soapy, Debian's uhd-soapysdr" if needs_bridge else error
+        raise RuntimeError(f"cannot open {name}: {cause}") from error

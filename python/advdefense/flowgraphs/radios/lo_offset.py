@@ -10,7 +10,7 @@ from typing import Any
 
 from gnuradio import blocks, fft, filter, gr
 
-from ...bindings.native_blocks import pad_end
+from ...blocks.dac_limiter import dac_limiter
 from .radio import RadioSettings
 
 _LEAST_DEVICE_OFFSET = 0.6  # of the rate: past the band's edge at 0.5, and its filter's skirt
@@ -18,6 +18,7 @@ _HOST_OFFSET = 0.25  # of the rate: as far from the LO as from the band's edge
 # The filter behind a shift on the host passes up to 0.17 of the rate, and stops from 0.23.
 _CUTOFF, _TRANSITION = 0.2, 0.04
 _WIDEST_ON_HOST = 0.34
+_SOURCE_BUFFER = 1 << 18  # samples. A B200's own queue holds an eighth of that
 
 
 def plan(settings: RadioSettings, rate: float, width: float) -> tuple[float, float]:
@@ -40,19 +41,22 @@ def tune_aside(frequency: float, offset: float, tune: Callable[[float], float]) 
     return actual if abs(actual) >= offset / 2 else tune(-offset) - frequency
 
 
-def connect_device(
-    flowgraph: gr.top_block, device: Any, shift: float, flush: int, transmit: bool
-) -> Any:
-    """Put the host's stages beside `device`, and return the outermost block.
+def connect_sink(
+    flowgraph: gr.top_block, device: Any, shift: float
+) -> tuple[Any, Callable[[], int]]:
+    """Put the host's stages ahead of `device`. Returns the first, and `Radio.taken`.
 
-    `shift` is how far above the signal the device is tuned, in cycles a sample. When a sink's
-    input ends, `flush` zeros follow it and push the signal out of the driver's queue.
+    `shift` is how far above the signal the device is tuned, in cycles a sample.
     """
-    if transmit:
-        shifter = [blocks.rotator_cc(-2 * math.pi * shift)] if shift else []
-        stages = [pad_end(flush), *shifter, device]
-        flowgraph.connect(*stages)
-        return stages[0]
+    limiter = dac_limiter(0)  # it flushes the driver, and a shift may turn a peak onto an axis
+    stages = [blocks.rotator_cc(-2 * math.pi * shift), limiter] if shift else [limiter]
+    flowgraph.connect(*stages, device)
+    return stages[0], lambda: device.nitems_read(0) - limiter.padded()
+
+
+def connect_source(flowgraph: gr.top_block, device: Any, shift: float) -> Any:
+    """Put the host's stages behind `device`, and return the last. `shift` is as for a sink."""
+    device.set_min_output_buffer(0, _SOURCE_BUFFER)
     if not shift:
         return device
     taps = filter.firdes.low_pass(1, 1, _CUTOFF, _TRANSITION, fft.window.WIN_BLACKMAN)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 DEFAULT_RATE = 1e6  # samples a second
+VIRTUAL_DRIVER = "advdefense"
 _RATE_TOLERANCE = 1e-5  # a fifth of the 50 ppm that the receiver is tested with
 _FREQUENCY_TOLERANCE = 1e3  # Hz; about what a 1 ppm reference is off by at 915 MHz
 _GAIN_TOLERANCE = 3.0  # dB; devices round to their steps, which may be several dB apart
@@ -47,6 +48,7 @@ class Readings:
     antenna: str
     clock: str | None
     clock_locked: bool | None
+    simulated: bool  # it is the virtual radio
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,33 @@ class Radio:
     readings: Readings
     set_gain: Callable[[float], float]  # takes dB, and returns what the device reads back
     flush: int  # samples: more than a sink's driver can hold
+    taken: Callable[[], int] = lambda: 0  # the samples given to `block` that a sink has taken
     # Each count is None where the driver cannot tell.
     faults: Callable[[], int | None] = lambda: None  # underruns of a sink, overflows of a source
     dropped_packets: Callable[[], int | None] = lambda: None  # on their way to a sink
     overflow_places: Callable[[], list[int]] = list  # the first sample after each that is known
+
+
+def parse_arguments(arguments: str) -> dict[str, str]:
+    """A device's `KEY=VALUE,...`, as both drivers read it."""
+    pairs = (part.partition("=") for part in arguments.split(","))
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def bridged_hardware(arguments: str) -> str:
+    """What UHD's arguments name: `usrp`, unless they reach another radio through Soapy."""
+    return (
+        soapy_hardware(arguments) if parse_arguments(arguments).get("type") == "soapy" else "usrp"
+    )
+
+
+def soapy_hardware(arguments: str) -> str:
+    given = parse_arguments(arguments)
+    return given.get("model") or given.get("driver", "")
+
+
+def is_virtual(arguments: str) -> bool:
+    return parse_arguments(arguments).get("driver") == VIRTUAL_DRIVER
 
 
 def check_rate(wanted: float, actual: float) -> None:

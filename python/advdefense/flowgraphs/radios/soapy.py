@@ -1,13 +1,15 @@
 """Any other radio, through gr-soapy.
 
-It has no fault counts. gr-soapy never calls readStreamStatus, where drivers report underruns, and
-the Lime and Pluto drivers report no overflow.
+A sink has no fault counts: gr-soapy never calls readStreamStatus, where drivers report underruns.
 """
 
+import re
 from typing import Any
 
 from gnuradio import gr
 
+from ...bindings.native_blocks import flush_samples, hardware_of
+from ...blocks.radio_faults import OverflowCounter
 from . import lo_offset
 from .radio import (
     DEFAULT_RATE,
@@ -17,18 +19,15 @@ from .radio import (
     check_gain_range,
     check_rate,
     check_readings,
+    is_virtual,
     wait_for_lock,
 )
 
-# gr-soapy's stop() closes the stream at once, and the driver discards what it has queued.
-# SoapyHackRF holds 15 buffers and a partly filled one, and libhackrf 4 more.
-_HACKRF_FLUSH = (15 + 1 + 4) * 131_072
-# LimeSuite's queue is the longest that we know. The rest is for transfers under way on the bus.
-_FLUSH = 4_194_304 + 524_288
-
-
-def soapy_flush(arguments: str) -> int:
-    return _HACKRF_FLUSH if "driver=hackrf" in arguments else _FLUSH
+# The hardware keys of those whose drivers report each overflow. Lime's and Pluto's report none.
+_REPORT_OVERFLOWS = re.compile("hackrf|b2[01]|advdefense", re.IGNORECASE)
+_HACKRF_STAGES = {"AMP", "LNA", "VGA"}  # of its receiver
+_LNA_MOST, _LNA_STEP, _VGA_STEP = 40, 8, 2  # dB
+_AMP_FROM = 52  # dB in all, from which SoapyHackRF turns the amplifier on
 
 
 def open_soapy(
@@ -46,18 +45,24 @@ def open_soapy(
         raise ValueError(f"it cannot tune to {frequency:.9g} Hz; its nearest is {nearest:.9g} Hz")
 
     def tune(offset: float) -> float:
+        device.set_frequency(0, frequency + on_host)  # a LimeSDR Mini picks its antenna only here
         if not offset:
-            device.set_frequency(0, frequency + on_host)
             return device.get_frequency(0)
         device.set_frequency(0, "RF", _nearest(frequency + offset, lo_range))
         oscillator = device.get_frequency(0, "RF")
         device.set_frequency(0, "BB", frequency - oscillator)
+        # A USRP's receiver listens at RF - BB.
+        if abs(device.get_frequency(0) - frequency) > 1.5 * abs(oscillator - frequency):
+            device.set_frequency(0, "BB", oscillator - frequency)
         return oscillator
 
     def set_gain(gain: float) -> float:
         gains = device.get_gain_range(0)
         check_gain_range(gain, gains.minimum(), gains.maximum())
-        device.set_gain(0, gain)
+        if set(device.list_gains(0)) == _HACKRF_STAGES:
+            _set_hackrf_stages(device, gain)
+        else:
+            device.set_gain(0, gain)
         return _gain(device)
 
     lo_range = device.get_frequency_range(0, "RF") if on_device else []
@@ -69,18 +74,31 @@ def open_soapy(
             device.set_gain_mode(0, False)  # automatic gain would override ours
         set_gain(settings.gain)
     readings = Readings(
-        device.get_frequency(0) - on_host,
+        (_mixed_frequency(device) if on_device else device.get_frequency(0)) - on_host,
         offset,
         rate,
         _gain(device),
         device.get_antenna(0),
         device.get_clock_source() or None,
         locked,
+        is_virtual(arguments),
     )
     check_readings(settings, readings)
-    flush = soapy_flush(arguments)
-    block = lo_offset.connect_device(flowgraph, device, on_host / rate, flush, transmit)
-    return Radio(block, device, readings, set_gain, flush)
+    hardware = hardware_of(device)
+    common = (device, readings, set_gain, flush_samples(hardware, rate))
+    if transmit:
+        block, taken = lo_offset.connect_sink(flowgraph, device, on_host / rate)
+        return Radio(block, *common, taken)
+    block = lo_offset.connect_source(flowgraph, device, on_host / rate)
+    counter = OverflowCounter("rx_rate", bool(_REPORT_OVERFLOWS.search(hardware)))
+    flowgraph.connect(device, counter)
+    return Radio(block, *common, faults=counter.overflows, overflow_places=counter.places)
+
+
+def _mixed_frequency(device: Any) -> float:
+    """Where it is tuned once "BB" has been set. SoapyLMS7's overall reading leaves that out."""
+    overall, oscillator = device.get_frequency(0), device.get_frequency(0, "RF")
+    return oscillator + device.get_frequency(0, "BB") if abs(overall - oscillator) < 1 else overall
 
 
 def _nearest(value: float, ranges: list[Any]) -> float:
@@ -115,6 +133,15 @@ def _make_room(device: Any, rate: float) -> float:
     if device.get_bandwidth(0) < wanted:
         device.set_bandwidth(0, _nearest(wanted, device.get_bandwidth_range(0)))
     return min(mixer, device.get_bandwidth(0))
+
+
+def _set_hackrf_stages(device: Any, gain: float) -> None:
+    """SoapyHackRF shares a gain out in 1 dB steps, and reads that back. The chip drops the rest."""
+    device.set_gain(0, _AMP_FROM * (gain >= _AMP_FROM))  # by name, AMP is set only while streaming
+    rest = gain - abs(device.get_gain(0, "AMP"))
+    low_noise = min(_LNA_MOST, 2 / 3 * rest // _LNA_STEP * _LNA_STEP)
+    device.set_gain(0, "LNA", low_noise)
+    device.set_gain(0, "VGA", (rest - low_noise) // _VGA_STEP * _VGA_STEP)
 
 
 def _gain(device: Any) -> float:

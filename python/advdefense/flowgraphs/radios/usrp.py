@@ -1,10 +1,10 @@
 """A USRP, through gr-uhd."""
 
-from dataclasses import replace
 from typing import Any
 
 from gnuradio import gr
 
+from ...bindings.native_blocks import flush_samples, pad_end
 from ...blocks.radio_faults import OverflowCounter, SinkEventCounter
 from . import lo_offset
 from .radio import (
@@ -12,12 +12,12 @@ from .radio import (
     Radio,
     RadioSettings,
     Readings,
+    bridged_hardware,
     check_gain_range,
     check_readings,
+    is_virtual,
     wait_for_lock,
 )
-
-USRP_FLUSH = 1 << 19  # samples; twice what fits in an N210's 1 MiB transmit buffer
 
 
 def open_usrp(
@@ -57,20 +57,26 @@ def open_usrp(
         usrp.get_antenna(0),
         usrp.get_clock_source(0),
         locked,
+        is_virtual(arguments),
     )
     check_readings(settings, readings)
     if "lo_locked" in usrp.get_sensor_names(0):
         wait_for_lock("its local oscillator", lambda: usrp.get_sensor("lo_locked", 0).to_bool())
 
-    block = lo_offset.connect_device(flowgraph, usrp, on_host / rate, USRP_FLUSH, transmit)
-    radio = Radio(block, usrp, readings, set_gain, USRP_FLUSH)
+    flush = flush_samples(bridged_hardware(arguments), rate)
+    common = (usrp, readings, set_gain, flush)
     if transmit:
+        block, taken = lo_offset.connect_sink(flowgraph, usrp, on_host / rate)
+        if (more := flush - flush_samples("usrp", rate)) > 0:  # the limiter takes it for a USRP
+            flowgraph.connect(padding := pad_end(more), block)
+            block = padding
         events = SinkEventCounter()
         flowgraph.msg_connect(usrp, "async_msgs", events, "events")
-        return replace(radio, faults=events.underruns, dropped_packets=events.dropped_packets)
-    overflows = OverflowCounter()
-    flowgraph.connect(usrp, overflows)
-    return replace(radio, faults=overflows.overflows, overflow_places=overflows.places)
+        return Radio(block, *common, taken, events.underruns, events.dropped_packets)
+    block = lo_offset.connect_source(flowgraph, usrp, on_host / rate)
+    counter = OverflowCounter("rx_time")
+    flowgraph.connect(usrp, counter)
+    return Radio(block, *common, faults=counter.overflows, overflow_places=counter.places)
 
 
 def _set_clock(usrp: Any, clock: str | None) -> bool | None:

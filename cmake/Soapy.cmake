@@ -1,0 +1,27 @@
+# What needs SoapySDR's headers: the virtual radio, and the questions that dac_limiter asks a sink.
+
+option(ADVDEFENSE_VIRTUAL_RADIO "Build the virtual radio, if SoapySDR's headers are found" ON)
+
+find_package(SoapySDR CONFIG QUIET)
+if(NOT SoapySDR_FOUND)
+  message(WARNING "SoapySDR's headers were not found, so the virtual radio is left out")
+  return()
+endif()
+
+find_package(gnuradio-soapy CONFIG QUIET HINTS "${Gnuradio_DIR}")
+if(TARGET gnuradio::gnuradio-soapy)
+  target_link_libraries(gnuradio-advdefense PRIVATE gnuradio::gnuradio-soapy)
+  set_source_files_properties(lib/radio_feed.cc PROPERTIES COMPILE_DEFINITIONS ADVDEFENSE_HAS_SOAPY)
+endif()
+
+if(ADVDEFENSE_VIRTUAL_RADIO)
+  # It lies in the Python package, which adds its folder to Soapy's search path.
+  file(GLOB virtual_radio_sources CONFIGURE_DEPENDS lib/virtual_radio/*.cc)
+  add_library(advdefenseSupport MODULE ${virtual_radio_sources})
+  target_link_libraries(advdefenseSupport PRIVATE SoapySDR gnuradio::gnuradio-fft)
+  target_compile_options(advdefenseSupport PRIVATE -Wall -Wextra -fno-math-errno -fno-trapping-math
+    "$<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>")
+  set_target_properties(advdefenseSupport PROPERTIES CXX_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY "${ADVDEFENSE_MODULE_DIR}/soapy" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS advdefenseSupport DESTINATION "${GR_PYTHON_DIR}/gnuradio/advdefense/bindings/soapy")
+endif()

@@ -1,0 +1,250 @@
+#include "air.h"
+
+#include <volk/volk.h>
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cmath>
+#include <random>
+#include <regex>
+#include <system_error>
+#include <thread>
+
+namespace fs = std::filesystem;
+
+namespace gr::advdefense::virtual_radio
+{
+
+namespace
+{
+
+constexpr uint32_t VERSION = 1;
+constexpr float FULL_SCALE = 2048;
+constexpr const char* EXTENSION = ".stream";
+
+[[noreturn]] void fail(const std::string& what, int error = errno)
+{
+    throw std::system_error(error, std::generic_category(), what);
+}
+
+// Adding 1.5 * 2^23 leaves a float no bits for a fraction, so it rounds, and the loops vectorise.
+float level(float value)
+{
+    constexpr float ROUNDER = 3 << 22;
+    const float scaled = value * FULL_SCALE;
+    const float clipped = std::min(FULL_SCALE - 1, std::max(-FULL_SCALE, scaled)); // NaN too
+    return clipped + ROUNDER - ROUNDER;
+}
+
+fs::path folder_of(const std::string& name)
+{
+    if (!std::regex_match(name, std::regex(R"([\w.-]{1,100})")))
+        throw std::invalid_argument("air must be 1 to 100 letters, digits, dots, dashes or "
+                                    "underscores, got '" +
+                                    name + "'");
+    return "/dev/shm/advdefense-" + std::to_string(geteuid()) + "-" + name;
+}
+
+} // namespace
+
+instant now()
+{
+    return std::chrono::duration<instant>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+void sleep_until(instant time)
+{
+    std::this_thread::sleep_for(std::chrono::duration<double>(time - now()));
+}
+
+void convert(sample* samples, size_t count)
+{
+    auto* parts = reinterpret_cast<float*>(samples);
+    std::transform(parts, parts + 2 * count, parts, [](float x) { return level(x) / FULL_SCALE; });
+}
+
+void timeline::add(tuning next)
+{
+    if (d_count)
+        next.from = std::max(next.from, d_tunings[(d_count - 1) % KEPT].from);
+    d_tunings[d_count % KEPT] = next;
+    d_count++;
+}
+
+tuning timeline::at(instant time, instant& until) const
+{
+    const uint64_t count = d_count;
+    uint64_t index = count - 1;
+    // The older half is left alone, since it may be being overwritten.
+    for (; index && count - index < KEPT / 2 && d_tunings[index % KEPT].from > time; index--)
+        until = std::min(until, d_tunings[index % KEPT].from);
+    return d_tunings[index % KEPT];
+}
+
+descriptor::descriptor(const fs::path& path, int flags)
+    : d_number(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600))
+{
+    if (d_number < 0)
+        fail("cannot open " + path.string());
+}
+
+descriptor::~descriptor() { close(d_number); }
+
+transmission::transmission(const fs::path& path, double rate, int64_t capacity, float leak,
+                           const tuning& first)
+    : d_file(path, O_RDWR | O_CREAT | O_EXCL)
+{
+    flock(d_file, LOCK_EX);
+    const size_t bytes = sizeof(header) + capacity * sizeof(stored);
+    if (const int error = posix_fallocate(d_file, 0, bytes)) {
+        fs::remove(path);
+        fail("no room for " + std::to_string(bytes >> 20) + " MB of air in /dev/shm", error);
+    }
+    map(bytes);
+    new (d_header) header();
+    d_header->version = VERSION;
+    d_header->rate = rate, d_header->leak = leak, d_header->capacity = capacity;
+    d_header->tunings.add(first);
+    d_header->origin = now() + air::NOTICE;
+}
+
+transmission::transmission(const fs::path& path) : d_file(path, O_RDWR)
+{
+    map(lseek(d_file, 0, SEEK_END));
+    if (d_header->version != VERSION) {
+        munmap(d_header, d_bytes);
+        throw std::runtime_error("another release of the virtual radio is sending on this air");
+    }
+}
+
+transmission::~transmission() { munmap(d_header, d_bytes); }
+
+void transmission::map(size_t bytes)
+{
+    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, d_file, 0);
+    if (memory == MAP_FAILED)
+        fail("cannot map the air");
+    d_header = static_cast<header*>(memory), d_bytes = bytes;
+    d_ring = reinterpret_cast<stored*>(d_header + 1);
+}
+
+// Calls action(the ring's samples, how many came before them, how many they are).
+template <class Action>
+void transmission::each_span(int64_t first, int64_t count, Action action) const
+{
+    for (int64_t done = 0; done < count;) {
+        const int64_t place = (first + done) % d_header->capacity;
+        const int64_t span = std::min(count - done, d_header->capacity - place);
+        action(d_ring + place, done, span);
+        done += span;
+    }
+}
+
+void transmission::write(int64_t first, const sample* samples, int64_t count)
+{
+    const int64_t silent = std::min(first - d_header->written, d_header->capacity);
+    each_span(first - silent, silent,
+              [](stored* ring, int64_t, int64_t span) { std::fill_n(ring, span, stored()); });
+    each_span(first, count, [&](stored* ring, int64_t done, int64_t span) {
+        const auto* parts = reinterpret_cast<const float*>(samples + done);
+        std::transform(parts, parts + 2 * span, reinterpret_cast<int16_t*>(ring), level);
+    });
+    d_header->begin = std::min(d_header->begin.load(), first);
+    d_header->written = first + count;
+}
+
+bool transmission::read(int64_t first, sample* samples, int64_t count) const
+{
+    const int64_t written = d_header->written;
+    const int64_t from = std::max({first, written - d_header->capacity, int64_t(0)});
+    const int64_t to = std::min({first + count, written, d_header->end.load()});
+    std::fill_n(samples, count, sample());
+    bool has_signal = false;
+    each_span(from, to - from, [&](const stored* ring, int64_t done, int64_t span) {
+        has_signal |= std::any_of(ring, ring + span, [](stored x) { return x != stored(); });
+        volk_16i_s32f_convert_32f(reinterpret_cast<float*>(samples + (from - first) + done),
+                                  reinterpret_cast<const int16_t*>(ring), FULL_SCALE, 2 * span);
+    });
+    return has_signal;
+}
+
+void transmission::cut_off()
+{
+    d_header->end = std::min<int64_t>(d_header->end, std::ceil(position(now())));
+}
+
+bool transmission::has_sender() const { return flock(d_file, LOCK_SH | LOCK_NB) != 0; }
+
+air::air(const std::string& name) : d_folder(folder_of(name))
+{
+    // The last user of the folder may be removing it just now.
+    for (struct stat status{}; !status.st_nlink;) {
+        if (mkdir(d_folder.c_str(), 0700) && errno != EEXIST)
+            fail("cannot make " + d_folder.string());
+        try {
+            d_presence = std::make_unique<descriptor>(d_folder, O_RDONLY | O_DIRECTORY);
+        } catch (const std::system_error& error) {
+            if (error.code() != std::errc::no_such_file_or_directory)
+                throw;
+            continue;
+        }
+        fstat(*d_presence, &status);
+        if (status.st_uid != geteuid())
+            throw std::runtime_error(d_folder.string() + " is another user's; name another air");
+        flock(*d_presence, LOCK_SH);
+        fstat(*d_presence, &status);
+    }
+}
+
+air::~air()
+{
+    std::error_code ignored;
+    if (!flock(*d_presence, LOCK_EX | LOCK_NB))
+        fs::remove_all(d_folder, ignored);
+}
+
+std::unique_ptr<transmission> air::transmit(double rate, int64_t ahead, float leak,
+                                            const tuning& first)
+{
+    std::map<std::string, std::shared_ptr<transmission>> others;
+    listen(others); // frees the memory of those that have ended
+    std::random_device random;
+    const fs::path draft = d_folder / (std::to_string(random()) + "-" + std::to_string(random()));
+    const int64_t capacity = ahead + history(rate);
+    auto stream = std::make_unique<transmission>(draft, rate, capacity, leak, first);
+    fs::rename(draft, draft.string() + EXTENSION);
+    return stream;
+}
+
+void air::listen(std::map<std::string, std::shared_ptr<transmission>>& known) const
+{
+    std::error_code gone;
+    for (const auto& entry : fs::directory_iterator(d_folder, gone)) {
+        if (entry.path().extension() != EXTENSION || known.count(entry.path()))
+            continue;
+        try {
+            known.emplace(entry.path(), std::make_shared<transmission>(entry.path()));
+        } catch (const std::system_error& error) {
+            if (error.code() != std::errc::no_such_file_or_directory)
+                throw;
+        }
+    }
+    for (auto each = known.begin(); each != known.end();) {
+        transmission& stream = *each->second;
+        if (!stream.has_sender())
+            stream.cut_off(); // in case it was killed
+        const bool is_forgotten =
+            stream->end < stream->begin || stream.time(stream->end) < now() - MEMORY;
+        if (is_forgotten)
+            fs::remove(each->first, gone);
+        each = is_forgotten ? known.erase(each) : std::next(each);
+    }
+}
+
+} // namespace gr::advdefense::virtual_radio

@@ -1,0 +1,188 @@
+#include "streams.h"
+
+#include <SoapySDR/Constants.h>
+#include <SoapySDR/Errors.h>
+
+#include <cmath>
+#include <utility>
+
+namespace gr::advdefense::virtual_radio
+{
+
+namespace
+{
+
+constexpr double BOOKING = 0.5; // seconds ahead that a timed burst is taken; until then it waits
+constexpr double GUARD = 0.001; // seconds ahead of the clock that a sample must be written
+constexpr double BATCH = 0.004; // seconds of samples that are worth waking for
+constexpr size_t MOST_EVENTS = 1000;  // gr-soapy never collects them
+constexpr int FORCED_LOSS = 1000;     // samples, in an overflow that the user asked for
+constexpr int LONGEST_READ = 1 << 13; // samples; a rotator's phase stays true for that long
+
+float amplitude(double decibels) { return std::pow(10, decibels / 20); }
+
+} // namespace
+
+sender::sender(air& medium, const hardware& radio, double rate, const tuning& first)
+    : d_radio(radio), d_ahead(radio.queue[SOAPY_SDR_TX] + 2 * radio.packet + BOOKING * rate),
+      d_stream(medium.transmit(rate, d_ahead, amplitude(radio.leak_db), first))
+{
+}
+
+sender::~sender() { d_stream->cut_off(); }
+
+int sender::write(const sample* samples, int count, bool ends_burst, std::optional<instant> at,
+                  instant deadline)
+{
+    transmission& stream = *d_stream;
+    if (at && !d_is_in_burst && d_held.empty() && !d_is_late) {
+        if (*at > now() + BOOKING) {
+            sleep_until(std::min(*at - BOOKING, deadline));
+            if (*at - BOOKING > deadline)
+                return SOAPY_SDR_TIMEOUT;
+        }
+        const int64_t place = std::llround(stream.position(*at));
+        d_is_late = *at < now() + GUARD || place < stream->written;
+        if (d_is_late)
+            report(SOAPY_SDR_TIME_ERROR, 0, now());
+        else
+            d_booked = place;
+    }
+    if (d_is_late) { // the whole burst is dropped
+        d_is_late = !ends_burst;
+        return count;
+    }
+
+    const int64_t queue = d_radio.queue[SOAPY_SDR_TX];
+    const auto room = [&] {
+        const int64_t playing = std::max<int64_t>(d_start, stream.position(now()));
+        return queue - std::max<int64_t>(0, stream->written - playing);
+    };
+    const int64_t wanted = std::min<int64_t>({count, queue / 4, int64_t(BATCH * stream->rate) + 1});
+    if (room() < wanted)
+        sleep_until(std::min(stream.time(stream->written - queue + wanted + 1), deadline));
+    const int taken = std::min<int64_t>(count, room());
+    if (count && taken <= 0)
+        return SOAPY_SDR_TIMEOUT;
+
+    d_held.insert(d_held.end(), samples, samples + std::max(taken, 0));
+    ends_burst &= taken >= count;
+    const int packet = d_radio.packet;
+    if (ends_burst && d_radio.pads_bursts)
+        d_held.resize((d_held.size() + packet - 1) / packet * packet);
+    radiate(ends_burst ? d_held.size() : d_held.size() / packet * packet);
+    if (ends_burst) {
+        d_is_in_burst = false;
+        report(0, SOAPY_SDR_END_BURST, stream.time(stream->written));
+    }
+    return std::max(taken, 0);
+}
+
+void sender::radiate(int count)
+{
+    if (!count)
+        return;
+    transmission& stream = *d_stream;
+    int64_t first = stream->written;
+    bool ran_dry = false;
+    if (d_booked) {
+        first = d_start = *std::exchange(d_booked, std::nullopt);
+    } else if (!first || stream.time(first) < now() + GUARD) {
+        ran_dry = d_is_in_burst;
+        first = d_start = std::max<int64_t>(first, stream.position(now() + d_radio.latency));
+    }
+    stream.write(first, d_held.data(), count);
+    // A thread that was held up just then has let receivers pass these samples by.
+    if (ran_dry || stream.time(first) < now())
+        report(SOAPY_SDR_UNDERFLOW, 0, now());
+    d_held.erase(d_held.begin(), d_held.begin() + count);
+    d_is_in_burst = true;
+}
+
+void sender::report(int code, int flags, instant time)
+{
+    std::lock_guard lock(d_mutex);
+    if (d_radio.reports_underruns && d_events.size() < MOST_EVENTS)
+        d_events.push_back({code, flags, time});
+    d_reported.notify_one();
+}
+
+std::optional<sender::event> sender::next_event(instant deadline)
+{
+    std::unique_lock lock(d_mutex);
+    const std::chrono::duration<double> patience(deadline - now());
+    if (!d_reported.wait_for(lock, patience, [&] { return !d_events.empty(); }))
+        return std::nullopt;
+    const event next = d_events.front();
+    if (next.time > now()) { // a burst is acknowledged once it has left
+        lock.unlock();
+        sleep_until(std::min(next.time, deadline));
+        if (next.time > deadline)
+            return std::nullopt;
+        lock.lock();
+    }
+    d_events.pop_front();
+    return next;
+}
+
+receiver::receiver(const air& medium, const hardware& radio, double rate, const tuning& first)
+    : d_air(medium), d_radio(radio), d_rate(rate), d_noise(radio.seed)
+{
+    d_tunings.add(first);
+}
+
+void receiver::start(instant time, int64_t count)
+{
+    d_origin = time, d_position = d_resumed = 0;
+    d_left = count ? count : std::numeric_limits<int64_t>::max();
+}
+
+int receiver::read(sample* samples, int count, instant& time, instant deadline)
+{
+    const int64_t queue = std::min<double>(d_radio.queue[SOAPY_SDR_RX], air::history(d_rate));
+    const int64_t waiting = (now() - time_of(d_position)) * d_rate;
+    const bool is_forced = d_position - d_resumed >= d_radio.overflow_period * d_rate;
+    if (d_left && (waiting > queue || is_forced)) {
+        d_resumed = d_position += waiting > queue ? waiting : FORCED_LOSS;
+        if (d_radio.reports_overflows)
+            return SOAPY_SDR_OVERFLOW;
+    }
+
+    time = time_of(d_position);
+    instant until = NEVER;
+    const tuning tuned = d_tunings.at(time, until);
+    count = std::min<instant>(
+        {instant(count), LONGEST_READ, instant(d_left), std::ceil((until - time) * d_rate)});
+    const int wanted = std::min<int64_t>({count, queue / 4, int64_t(BATCH * d_rate) + 1});
+    // The filter looks ahead by up to half its length, so a receiver keeps that far behind.
+    const instant delay = path::LOOKAHEAD / d_rate;
+    sleep_until(count ? std::min(time_of(d_position + wanted + 1) + delay, deadline) : deadline);
+    count = std::min<instant>(count, (now() - delay - time) * d_rate);
+    if (count <= 0)
+        return SOAPY_SDR_TIMEOUT;
+
+    if (time_of(d_position + count) > d_looked + air::NOTICE)
+        find_senders();
+    const window heard{time, d_rate, count, tuned, samples};
+    const float noise_level = tuned.gain * amplitude(d_radio.noise_db); // in 1 MHz
+    d_noise.fill(samples, count, noise_level * noise_level * d_rate / 1e6);
+    for (auto& [name, path] : d_paths)
+        path.add_to(heard, tuned.gain * amplitude(-d_radio.loss_db));
+    heard.add_carrier(tuned.oscillator, amplitude(d_radio.leak_db));
+    convert(samples, count);
+    d_position += count, d_left -= count;
+    return count;
+}
+
+void receiver::find_senders()
+{
+    d_looked = now();
+    d_air.listen(d_streams);
+    for (const auto& [name, stream] : d_streams)
+        if (!d_paths.count(name))
+            d_paths.try_emplace(name, stream, d_radio.doppler, d_radio.seed + ++d_paths_made);
+    for (auto each = d_paths.begin(); each != d_paths.end();)
+        each = d_streams.count(each->first) ? std::next(each) : d_paths.erase(each);
+}
+
+} // namespace gr::advdefense::virtual_radio

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "hardware.h"
+#include "path.h"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+// The two streams of a virtual radio. They return Soapy's counts and error codes, and take times
+// on the machine's clock. Rates are in samples a second, with the radio's clock error.
+namespace gr::advdefense::virtual_radio
+{
+
+class sender
+{
+public:
+    struct event {
+        int code, flags;
+        instant time;
+    };
+
+    sender(air& medium, const hardware& radio, double rate, const tuning& first);
+    // What is still queued is lost, as when a driver closes its stream.
+    ~sender();
+
+    void retune(const tuning& next) { (*d_stream)->tunings.add(next); }
+    int write(const sample* samples, int count, bool ends_burst, std::optional<instant> at,
+              instant deadline);
+    std::optional<event> next_event(instant deadline);
+
+private:
+    void radiate(int count);
+    void report(int code, int flags, instant time);
+
+    const hardware& d_radio;
+    const int64_t d_ahead; // samples by which the stream may lead the clock
+    const std::unique_ptr<transmission> d_stream;
+    std::vector<sample> d_held;      // less than a packet, between writes
+    int64_t d_start = 0;             // of what is queued with no gap before it
+    std::optional<int64_t> d_booked; // the place of a timed burst that has not begun
+    bool d_is_in_burst = false, d_is_late = false;
+
+    std::mutex d_mutex;
+    std::condition_variable d_reported;
+    std::deque<event> d_events;
+};
+
+class receiver
+{
+public:
+    receiver(const air& medium, const hardware& radio, double rate, const tuning& first);
+
+    void retune(const tuning& next) { d_tunings.add(next); }
+    // A `count` of 0 has no end.
+    void start(instant time, int64_t count);
+    void stop() { d_left = 0; }
+    bool has_ended() const { return !d_left; }
+    // `time` gets that of the first sample.
+    int read(sample* samples, int count, instant& time, instant deadline);
+
+private:
+    instant time_of(int64_t position) const { return d_origin + position / instant(d_rate); }
+    void find_senders();
+
+    const air& d_air;
+    const hardware& d_radio;
+    const double d_rate;
+    timeline d_tunings;
+    instant d_origin = 0, d_looked = 0;
+    int64_t d_position = 0, d_resumed = 0; // the next sample, and the first since an overflow
+    std::atomic<int64_t> d_left = 0;
+    noise d_noise;
+    uint64_t d_paths_made = 0;
+    std::map<std::string, std::shared_ptr<transmission>> d_streams;
+    std::map<std::string, path> d_paths;
+};
+
+} // namespace gr::advdefense::virtual_radio
