@@ -41,13 +41,33 @@ float level(float value)
     return clipped + ROUNDER - ROUNDER;
 }
 
+fs::path folder_prefix() { return "/dev/shm/advdefense-" + std::to_string(geteuid()) + "-"; }
+
+// Each radio holds a lock on its air's folder, so one that is not locked is not in use.
+void remove_abandoned_airs()
+{
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(folder_prefix().parent_path(), ignored)) {
+        if (entry.path().string().rfind(folder_prefix(), 0))
+            continue;
+        try {
+            const descriptor folder(entry.path(), O_RDONLY | O_DIRECTORY);
+            struct stat status{};
+            if (!flock(folder, LOCK_EX | LOCK_NB) && !fstat(folder, &status) && status.st_nlink &&
+                status.st_uid == geteuid())
+                fs::remove_all(entry.path(), ignored);
+        } catch (const std::system_error&) { // it has gone already, or is not ours
+        }
+    }
+}
+
 fs::path folder_of(const std::string& name)
 {
     if (!std::regex_match(name, std::regex(R"([\w.-]{1,100})")))
         throw std::invalid_argument("air must be 1 to 100 letters, digits, dots, dashes or "
                                     "underscores, got '" +
                                     name + "'");
-    return "/dev/shm/advdefense-" + std::to_string(geteuid()) + "-" + name;
+    return folder_prefix().string() + name;
 }
 
 } // namespace
@@ -127,7 +147,8 @@ transmission::~transmission() { munmap(d_header, d_bytes); }
 
 void transmission::map(size_t bytes)
 {
-    void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, d_file, 0);
+    void* memory =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, d_file, 0);
     if (memory == MAP_FAILED)
         fail("cannot map the air");
     d_header = static_cast<header*>(memory), d_bytes = bytes;
@@ -146,11 +167,17 @@ void transmission::each_span(int64_t first, int64_t count, Action action) const
     }
 }
 
+void transmission::be_silent_until(int64_t position)
+{
+    const int64_t count = std::min(position - d_header->written, d_header->capacity);
+    each_span(position - count, count,
+              [](stored* ring, int64_t, int64_t span) { std::fill_n(ring, span, stored()); });
+    d_header->written = std::max(d_header->written.load(), position);
+}
+
 void transmission::write(int64_t first, const sample* samples, int64_t count)
 {
-    const int64_t silent = std::min(first - d_header->written, d_header->capacity);
-    each_span(first - silent, silent,
-              [](stored* ring, int64_t, int64_t span) { std::fill_n(ring, span, stored()); });
+    be_silent_until(first);
     each_span(first, count, [&](stored* ring, int64_t done, int64_t span) {
         const auto* parts = reinterpret_cast<const float*>(samples + done);
         std::transform(parts, parts + 2 * span, reinterpret_cast<int16_t*>(ring), level);
@@ -183,7 +210,8 @@ bool transmission::has_sender() const { return flock(d_file, LOCK_SH | LOCK_NB) 
 
 air::air(const std::string& name) : d_folder(folder_of(name))
 {
-    // The last user of the folder may be removing it just now.
+    remove_abandoned_airs();
+    // Another process may be removing the folder just now.
     for (struct stat status{}; !status.st_nlink;) {
         if (mkdir(d_folder.c_str(), 0700) && errno != EEXIST)
             fail("cannot make " + d_folder.string());
@@ -204,9 +232,8 @@ air::air(const std::string& name) : d_folder(folder_of(name))
 
 air::~air()
 {
-    std::error_code ignored;
-    if (!flock(*d_presence, LOCK_EX | LOCK_NB))
-        fs::remove_all(d_folder, ignored);
+    d_presence.reset();
+    remove_abandoned_airs();
 }
 
 std::unique_ptr<transmission> air::transmit(double rate, int64_t ahead, float leak,

@@ -91,6 +91,7 @@ public:
         return d_header->origin + position / instant(d_header->rate);
     }
 
+    void be_silent_until(int64_t position);
     // Puts samples at `first` and on, through a 12-bit converter, with silence since the last.
     void write(int64_t first, const sample* samples, int64_t count);
     // Gives silence wherever nothing was sent. False if that is everywhere.

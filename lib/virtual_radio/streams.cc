@@ -89,6 +89,7 @@ void sender::radiate(int count)
         first = d_start = *std::exchange(d_booked, std::nullopt);
     } else if (!first || stream.time(first) < now() + GUARD) {
         ran_dry = d_is_in_burst;
+        stream.be_silent_until(stream.position(now())); // a long silence takes a while to write
         first = d_start = std::max<int64_t>(first, stream.position(now() + d_radio.latency));
     }
     stream.write(first, d_held.data(), count);
