@@ -13,6 +13,8 @@ namespace
 constexpr float FULL_SCALE = 32767 / 32768.f; // some Soapy drivers wrap +1 around
 // The scheduler cannot wake a block after a time, or when its output has been read, so we poll.
 constexpr std::chrono::microseconds NAP(500);
+constexpr uint64_t MOST_TAG_DELAY = 1024; // samples, in a modulator's filters
+constexpr uint64_t MOST_KEPT_BACK = 16;   // samples, of a burst's end, by a resampler
 } // namespace
 
 dac_limiter::dac_limiter(double backoff_db, const std::string& length_tag)
@@ -61,15 +63,27 @@ void dac_limiter::note_burst(const tag_t& tag, uint64_t position)
             d_burst_end = position + 1;
     } else if (tag.key == d_length_key &&
                (pmt::is_integer(tag.value) || pmt::is_uint64(tag.value))) {
-        d_has_lengths = true;
+        if (!std::exchange(d_has_lengths, true) && position - d_started <= MOST_TAG_DELAY)
+            d_tag_delay = position - d_started;
         if (!d_has_marks)
             d_burst_end = position + (pmt::is_integer(tag.value) ? pmt::to_long(tag.value)
                                                                  : pmt::to_uint64(tag.value));
     }
 }
 
+// A filter that declares its delay moves every tag, but not the end of its output.
+bool dac_limiter::burst_has_ended() const
+{
+    if (!d_burst_end || *d_burst_end == emitted())
+        return bool(d_burst_end);
+    const uint64_t reached = emitted() + d_tag_delay;
+    return d_tag_delay && !d_has_marks && reached <= *d_burst_end &&
+           *d_burst_end <= reached + MOST_KEPT_BACK;
+}
+
 void dac_limiter::restart()
 {
+    d_started = emitted(), d_tag_delay = 0;
     d_radio = radio_feed::behind(*this);
     d_has_marks = d_has_lengths = d_has_ended = false;
     d_burst_end.reset();
@@ -97,7 +111,7 @@ int dac_limiter::general_work(int noutput_items, gr_vector_int& available,
             return count;
         }
         if (count != WORK_DONE) {
-            guarded([&] { begin_zeros(d_radio->padding(d_burst_end == emitted())); });
+            guarded([&] { begin_zeros(d_radio->padding(burst_has_ended())); });
             d_padded += d_zeros;
         } else if (std::exchange(d_has_ended, true) || !nitems_written(0)) {
             return WORK_DONE;
@@ -115,7 +129,7 @@ int dac_limiter::general_work(int noutput_items, gr_vector_int& available,
 void dac_limiter::begin_zeros(int count)
 {
     d_zeros = count;
-    if (count && d_has_marks && d_burst_end == emitted())
+    if (count && d_has_marks && burst_has_ended())
         add_item_tag(0, nitems_written(0), pmt::mp("tx_sob"), pmt::PMT_T);
     if (count && d_has_lengths)
         add_item_tag(0, nitems_written(0), d_length_key, pmt::from_long(count));
@@ -126,7 +140,7 @@ int dac_limiter::give_zeros(void* output, int room)
     const int count = std::min(room, d_zeros);
     std::fill_n(static_cast<sample*>(output), count, sample());
     d_zeros -= count;
-    if (!d_zeros && d_has_marks && (d_has_ended || d_burst_end == emitted()))
+    if (!d_zeros && d_has_marks && (d_has_ended || burst_has_ended()))
         add_item_tag(0, nitems_written(0) + count - 1, pmt::mp("tx_eob"), pmt::PMT_T);
     d_radio->given(count, false);
     return count;

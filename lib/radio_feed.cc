@@ -33,7 +33,7 @@ double rate_of([[maybe_unused]] const gr::basic_block& sink)
 {
 #ifdef ADVDEFENSE_HAS_SOAPY
     if (const auto* radio = dynamic_cast<const gr::soapy::block*>(&sink))
-        return radio->get_sample_rate(0);
+        return std::max(1.0, radio->get_sample_rate(0)); // 0 until it is set, for some
 #endif
     return 1e6; // a USRP's does not matter, and this is a HackRF's lowest
 }
@@ -112,8 +112,8 @@ int radio_feed::room(int wanted)
             return 0;
         }
         const bool may_be_full = backlog() > d_queue.flush / d_rate / 2;
-        if (may_be_full &&
-            seconds(clock::now() - d_buffer_taken_at).count() < duration - LONGEST_WAIT)
+        if (may_be_full && seconds(clock::now() - std::max(d_buffer_taken_at, d_given_at)).count() <
+                               duration - LONGEST_WAIT)
             return 0;
     }
     return std::min(wanted, d_queue.buffer - filled);

@@ -7,7 +7,6 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import numpy as np
 import pytest
-import radios
 from gnuradio.advdefense.bindings import native_kernels
 from gnuradio.advdefense.defenses.keyed.keys import create_key_file
 
@@ -27,13 +26,17 @@ def key_file(tmp_path):
 def hackrf_stand_in(request, tmp_path_factory):
     """Ahead of every test, since Soapy loads all its modules when it first looks for a device."""
     if any("air" in item.fixturenames for item in request.session.items):
+        import radios  # only the radio tests need gr-uhd and gr-soapy
+
         return radios.load_hackrf_stand_in(tmp_path_factory.mktemp("hackrf"))
 
 
 @pytest.fixture
 def air(hackrf_stand_in, monkeypatch):
     """An air of the test's own, in this process and in those that it starts."""
-    own = radios.Air()
+    from radios import Air
+
+    own = Air()
     monkeypatch.setenv("HACKRF_STAND_IN_AIR", own.name)
     monkeypatch.setenv("LD_PRELOAD", hackrf_stand_in._name)
     # The virtual radio's queue rides out a slow moment, in which this check would refuse to send.

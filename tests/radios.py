@@ -149,13 +149,13 @@ class Live(gr.sync_block):
 
 @contextmanager
 def capturing(address, rate=1e6, **settings):
-    """Gives a `Capture` of all that a radio hears from before the block starts to its end."""
+    """Gives a `Capture` of all that a radio hears from before the block to just after it."""
     source, capture = stock_block(address, False, rate, **settings), Capture()
     began = time.monotonic()
     with running(source, capture):
         capture.wait_for(1)
         yield capture
-        capture.wait_for((time.monotonic() - began) * rate)
+        capture.wait_for((time.monotonic() - began + 0.01) * rate)
 
 
 def send(*chain):

@@ -3,8 +3,9 @@
 import time
 
 import numpy as np
+import pmt
 import pytest
-from gnuradio import advdefense, blocks, digital, gr
+from gnuradio import advdefense, blocks, digital, gr, pdu
 from gnuradio.advdefense.flowgraphs.offline import collect, play, run_chain
 from radios import Live, capturing, running, send, source_of, stock_block
 from scipy import signal as dsp
@@ -16,7 +17,7 @@ KINDS = ["usrp", "lime", "pluto", "hackrf"]
 
 
 def sink_of(air, kind, **options):
-    return stock_block(air.radio(kind) + ",ppm=0", True, **options)
+    return stock_block(air.radio(kind) + ",ppm=0,leak=-200", True, **options)
 
 
 def likeness(sent, heard, pieces=20):
@@ -84,6 +85,40 @@ def test_samples_with_no_tags_follow_once_the_radio_has_run_dry(kind, air):
     with capturing(air.soapy(**CLEAN)) as capture, running(*chain):
         source.give(sent)
         wait_until(lambda: np.sum(np.abs(capture.samples()) > 0.01) > 2500, 10)
+    assert likeness(sent, capture.samples()) > 0.95
+
+
+@pytest.mark.parametrize("kind", ["usrp", "pluto"])
+def test_a_stock_modulators_live_packet_leaves_in_one_piece(kind, air, rng):
+    source = pdu.pdu_to_tagged_stream(gr.types.byte_t, "packet_len")
+    modulator = digital.generic_mod(digital.constellation_qpsk(), True, 4, True, 0.35)
+    lengths = blocks.tagged_stream_multiply_length(gr.sizeof_gr_complex, "packet_len", 16)
+    perturber, given = advdefense.perturber("QPSK", sps=4, rolloff=0.35), blocks.vector_sink_c()
+    flowgraph = gr.top_block()
+    flowgraph.connect(
+        source, modulator, lengths, perturber, advdefense.dac_limiter(), sink_of(air, kind)
+    )
+    flowgraph.connect(perturber, given)
+    with capturing(air.soapy(**CLEAN)) as capture:
+        flowgraph.start()
+        source._post(
+            pmt.intern("pdus"),
+            pmt.cons(pmt.PMT_NIL, pmt.to_pmt(rng.integers(0, 256, 400, np.uint8))),
+        )
+        try:
+            wait_until(lambda: np.count_nonzero(capture.samples()) > 6300, 10)
+        finally:
+            flowgraph.stop()
+            flowgraph.wait()
+    assert likeness(np.complex64(given.data()), capture.samples()) > 0.95
+
+
+def test_a_burst_whose_tag_a_filter_has_delayed_leaves_in_one_piece(air):
+    source, sent = Live(), signal("QPSK", 6000)
+    chain = source, advdefense.dac_limiter(), sink_of(air, "pluto")
+    with capturing(air.soapy(**CLEAN)) as capture, running(*chain):
+        source.give(sent, [tag(22, "packet_len", 6003)])
+        wait_until(lambda: np.count_nonzero(capture.samples()) > 5900, 10)
     assert likeness(sent, capture.samples()) > 0.95
 
 

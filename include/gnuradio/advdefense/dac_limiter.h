@@ -39,6 +39,7 @@ private:
     void take(const void* items, int count, const std::vector<tag_t>& tags) override;
     void restart() override;
     void note_burst(const tag_t& tag, uint64_t position);
+    bool burst_has_ended() const;
     void begin_zeros(int count);
     int give_zeros(void* output, int room);
 
@@ -50,6 +51,7 @@ private:
     std::optional<radio_feed> d_radio;
     bool d_has_marks = false, d_has_lengths = false; // tx_sob or tx_eob; length tags
     std::optional<uint64_t> d_burst_end;             // counted as by emitted()
+    uint64_t d_started = 0, d_tag_delay = 0;         // likewise, and how far the length tags lag
     int d_zeros = 0;                                 // that are still to give
     bool d_has_ended = false;
 };
