@@ -138,7 +138,13 @@ public:
         rate = clip(rate, d_radio.rates);
         if (const auto clock = d_radio.master_clock)
             rate = *clock / std::max(1.0, std::round(*clock / rate));
-        change(direction, [&](settings& side) { side.rate = rate; });
+        change(direction, [&](settings& side) {
+            // A trial of the memory. gr-soapy opens its stream on a block's thread, where an
+            // exception hangs the flowgraph.
+            if (direction == SOAPY_SDR_TX)
+                sender(d_air, d_radio, rate, true_tuning(direction));
+            side.rate = rate;
+        });
     }
     double getMasterClockRate() const override
     {

@@ -1,6 +1,7 @@
 """The truth that `tx` writes, what `rx` saves, and the score that `classify` gives."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ from gnuradio.advdefense.recordings.metadata import Annotation
 from gnuradio.advdefense.recordings.reading import open_recording
 from gnuradio.advdefense.recordings.truth import truths
 from gnuradio.advdefense.recordings.writing import write_recording
-from stand_ins import Air, installed
 from support import call, noise, signal
 
 TEST = ["--test", "--modulation", "QPSK"]
@@ -76,17 +76,23 @@ def test_a_truth_that_cannot_be_read_is_named(change, message, tmp_path):
         truth_in(path)
 
 
-def test_rx_saves_what_it_heard_and_where_it_overflowed(tmp_path):
-    heard, radio = tmp_path / "heard.sigmf-meta", ["--freq", "915M", "--gain", 20]
-    with installed(Air(tmp_path / "air", overflows=[(30_000, 500)])):
-        sender = ["--frames", 4, "--sink", "usrp:a", "--defense", "none", "--rate", "250k"]
-        call("tx", *TEST, *sender, *radio)
-        live = call("rx", *TEST, "--source", "usrp:b", *radio, "--rate", "250k", "-o", heard).data
-    recording = open_recording(heard)
-    assert [capture.start for capture in recording.captures] == [0, 30_000]
+def test_rx_saves_what_it_heard_and_where_it_overflowed(air, tmp_path):
+    heard = tmp_path / "heard.sigmf-meta"
+    radio = ["--freq", "915M", "--gain", 20, "--rate", "250k"]
+    with ThreadPoolExecutor() as pool:
+        source = air.usrp(overflow=0.4)
+        listener = pool.submit(
+            call, "rx", *TEST, "--source", source, *radio, "--timeout", 3, "-o", heard
+        )
+        air.wait_for_listeners(1)
+        call("tx", *TEST, "--frames", 12, "--sink", air.usrp(), "--defense", "none", *radio)
+    live, recording = listener.result().data, open_recording(heard)
+    gaps = np.diff([capture.start for capture in recording.captures])
+    assert len(gaps) >= 3 and gaps == pytest.approx(100_000, abs=8192)
     assert (recording.frequency, recording.sample_rate) == (915e6, 250e3)
     again = call("rx", *TEST, "--source", heard).data
-    assert again["lost"] == live["lost"] == [[1, 1]]
+    assert again["lost"] == live["lost"] and 8 <= again["frames"] < 12
+    assert again["simulated"] and live["simulated"]
     with pytest.raises(ValueError, match="also an input"):
         call("rx", *TEST, "--source", heard, "-o", heard)
     with pytest.raises(ValueError, match="one place"):
