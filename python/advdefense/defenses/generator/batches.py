@@ -23,6 +23,8 @@ _ROLLOFF_STEP, _INDEX_STEP = 0.025, 0.05  # fine enough to learn from, and few e
 # Each part of a long range of FSK indices needs its own prices. Between these two lies the hardest
 # link: gfsk_mod's default at 2 samples a symbol.
 _INDEX_PARTS = (0.6, WIDE_INDEX)
+# The ends of such a range are the hardest to hide, so this much of each has a row of its own.
+_INDEX_END = 0.05
 _OTHER_BTS = (0.3, 0.5)  # GSM's and Bluetooth's
 # Taps on each side, up to all that the network sees. Given one length, it learns echoes that
 # spare that equaliser and harm the others.
@@ -66,6 +68,7 @@ def rows_for(cards: Sequence[NetworkCard]) -> list[Row]:
         lowest, highest = card.fsk_indices
         if inner := [index for index in _INDEX_PARTS if lowest < index < highest]:
             rows += [Row(card, part) for part in pairwise([lowest, *inner, highest])]
+            rows += [Row(card, (end, end + _INDEX_END)) for end in (lowest, highest - _INDEX_END)]
             lowest = highest = card.fsk_index
         rows.append(Row(card, (lowest, highest)))
     return sorted(rows, key=lambda row: row.group)

@@ -20,7 +20,7 @@ from .learning_intruder import LearningIntruder
 from .likeness import Likeness
 from .network import GeneratorNetwork
 from .spectra import resized, squared, to_samples
-from .weights import GeneratorWeights
+from .weights import GeneratorWeights, NetworkCard
 
 _HIDDEN = (48, 48)  # 5,664 multiply-adds a symbol, which keeps ahead of a stock modulator
 # Making a batch costs half a step. Each is used about this often, through new channels each time.
@@ -94,6 +94,8 @@ def train_generator(
     if start:
         network.take(start)
     trainer = _Trainer(network, surrogates, link, schedule.seed).to(device)
+    if start:
+        trainer.take_prices(start)
     optimise(trainer, trainer.losses(), schedule)
     weights = trainer.export(command)
     return start.updated(weights) if start else weights
@@ -124,6 +126,15 @@ class _Trainer(torch.nn.Module):
         self.register_buffer("labels", torch.tensor(labels), persistent=False)
         self.rng = np.random.default_rng(seed)
         self.channel_rng = torch.Generator().manual_seed(seed)
+
+    def _rows_by_card(self) -> list[tuple[NetworkCard, torch.Tensor]]:
+        return [(card, self.labels == index) for index, card in enumerate(self.network.cards)]
+
+    def take_prices(self, start: GeneratorWeights) -> None:
+        """Without them, a trained network would first overspend, and then have to be reined in."""
+        for card, rows in self._rows_by_card():
+            if len(stored := start.prices.get(card.name, ())) == self.prices[rows].numel():
+                self.prices[rows] = self.prices.new_tensor(stored).view(-1, len(LIMITS))
 
     def losses(self) -> Iterator[torch.Tensor]:
         batches: deque[Batch] = deque(maxlen=_BATCHES_KEPT)
@@ -202,4 +213,8 @@ class _Trainer(torch.nn.Module):
             tuple(bias.detach().cpu().numpy() for bias in self.network.biases),
             self.network.rolloff_slope.detach().cpu().numpy(),
             torch.stack(list(map(amplitude, rolloffs)), 1).cpu().numpy(),
+            prices={
+                card.name: [round(price, 4) for price in self.prices[rows].flatten().tolist()]
+                for card, rows in self._rows_by_card()
+            },
         )

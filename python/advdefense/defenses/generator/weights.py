@@ -7,7 +7,7 @@ network in full, so the C++ perturber reads the file with no table of modulation
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +103,8 @@ class GeneratorWeights:
         amplitudes: The perturbation's RMS at strength 1, `(networks, rolloffs)`.
         pulse_span: How many symbols of the modulator's own pulse are sent.
         pulse_taper: The beta of the Kaiser window on that pulse; 0 cuts it off square.
+        prices: By network, where training left the prices of its limits. Only further training
+            reads them, and a file need not have them.
     """
 
     networks: tuple[NetworkCard, ...]
@@ -115,6 +117,7 @@ class GeneratorWeights:
     amplitudes: np.ndarray
     pulse_span: int = PULSE_SPAN
     pulse_taper: float = PULSE_TAPER
+    prices: dict[str, list[float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         count = len(self.networks)
@@ -157,6 +160,7 @@ class GeneratorWeights:
             biases=tuple(map(joined, self.biases, newer.biases)),
             rolloff_slope=joined(self.rolloff_slope, newer.rolloff_slope),
             amplitudes=joined(self.amplitudes, newer.amplitudes),
+            prices=self.prices | newer.prices,
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -183,6 +187,7 @@ class GeneratorWeights:
             "pulse_span": self.pulse_span,
             "pulse_taper": self.pulse_taper,
             "networks": [network.to_json() for network in self.networks],
+            "prices": self.prices,
         }
         file = io.BytesIO()
         np.savez(file, card=json.dumps(card), **self._arrays())
@@ -205,6 +210,7 @@ class GeneratorWeights:
                     file["amplitudes"],
                     card["pulse_span"],
                     card["pulse_taper"],
+                    dict(card.get("prices", {})),
                 )
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(
