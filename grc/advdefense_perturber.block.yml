@@ -11,7 +11,7 @@ parameters:
   options: [GFSK, CPFSK, 8PSK, BPSK, QPSK, PAM4, QAM16, QAM64, GMSK, 4FSK, OQPSK, PI4QPSK, APSK16, APSK32, auto]
 - id: sps
   label: Samples/Symbol
-  dtype: int
+  dtype: real
   default: '8'
 - id: rolloff
   label: Roll-off
@@ -21,7 +21,12 @@ parameters:
   label: Method
   dtype: string
   default: generator
-  options: [generator, pdms, bb-dms, bdms, bodms, rni]
+  options: [generator, mimic, pdms, bb-dms, bdms, bodms, rni]
+- id: decoy
+  label: Decoy
+  dtype: string
+  default: ''
+  hide: ${ 'none' if method == 'mimic' else 'part' }
 - id: unit
   label: Budget As
   dtype: enum
@@ -68,9 +73,10 @@ asserts:
 - ${ ''.join(sorted(filter(str.isalnum, modulation.upper().replace('\u03a0', 'PI')))) in list(map(''.join, map(sorted,
   'AUTO GFSK CPFSK MSK 8PSK BPSK 2PSK QPSK 4PSK 4QAM PAM4 QAM16 QAM64 GMSK 4FSK 4CPFSK OQPSK OFFSETQPSK SQPSK
   PI4QPSK PI4DQPSK APSK16 APSK32'.split()))) }
-- ${ sps in range(2, 65) }
+- ${ 2 <= sps <= 64 }
+- ${ method in ('generator', 'mimic') or sps == int(sps) }
 - ${ 0 < rolloff <= 1 }
-- ${ method == 'generator' or modulation.lower() != 'auto' }
+- ${ method in ('generator', 'mimic') or modulation.lower() != 'auto' }
 - ${ budget is None or unit != 'strength' or 0.1 <= budget <= 2 }
 - ${ budget is None or unit != 'spr_db' or 0 <= budget <= 40 }
 - ${ budget is None or unit != 'epsilon' or 0.1 <= budget <= 11.4 }
@@ -79,7 +85,7 @@ asserts:
 templates:
   imports: from gnuradio import advdefense
   make: advdefense.perturber(${modulation}, ${sps}, ${rolloff}, ${method}, ${model}, classes=${classes},
-    ${unit}=${budget}, length_tag=${length_tag}, **${options})
+    ${unit}=${budget}, length_tag=${length_tag}, **dict(decoy=${decoy}) | ${options})
   callbacks:
   - set_modulation(${modulation})
   - set_${unit}(${budget})
@@ -87,7 +93,7 @@ templates:
 documentation: |
   Perturbs a modulated stream so that a listener's classifier misreads it, while a stock receiver still decodes it.
 
-  Every sample comes out, at its own level and with its tags. Silence stays silent. If anything fails, the flowgraph stops with the error and no clean sample leaves.
+  Every sample comes out, at its own level and with its tags. Silence stays silent, and a noise floor is muted. If anything fails, the flowgraph stops with the error and no clean sample leaves.
 
   Input:
       A modulator's output, at any level. The tags modulation, strength, spr_db and epsilon change that setting from their sample on. tx_eob or the length tag ends a burst and flushes it.
@@ -98,13 +104,14 @@ documentation: |
 
   Parameters:
       Modulation: what the input carries. With auto, the generator finds it, and the roll-off too. Behind a Transmitter, leave it constant: the block follows the Transmitter's tags.
-      Samples/Symbol: a whole number from 2 to 64.
+      Samples/Symbol: from 2 to 64. Only the generator and the mimic take a fraction.
       Roll-off: of the root-raised-cosine pulse, which spans 10 symbols. FSK ignores it.
-      Method: generator keeps up with a radio. The others are the evasion paper's. For a defence of your own, type /path/to/FILE.py:NAME or the name of its entry point. That file is a program: name it only if you trust it.
+      Method: generator and mimic keep up with a radio. The mimic sends BPSK as true PAM4, QPSK as QAM16 or QAM64, and QAM16 as QAM64, and needs about 6 dB more SNR. The others are the evasion paper's. For a defence of your own, type /path/to/FILE.py:NAME or the name of its entry point. That file is a program: name it only if you trust it.
+      Decoy: the class to pass for. Empty has one chosen.
       Budget: None is the method's own size, whatever the unit. Strength is 0.1 to 2 times the method's default. SPR is the signal-to-perturbation ratio, 0 to 40 dB. Epsilon is the norm on 128 unit-power samples; 3 is 11.5 dB.
-      Model: your generator (.npz), or a surrogate (TorchScript or .pt2) for the gradient methods. Empty is the shipped one. A surrogate is a program: load it only if you trust it.
-      Classes: A,B,... in output order, for a surrogate that has no card.
+      Model: a classifier to mislead (TorchScript or .pt2), or your generator (.npz). If the classifier sees through the generator, the first start fits the generator to it, in under a minute, and later starts reuse that. A classifier is a program: load it only if you trust it.
+      Classes: A,B,... in output order, for a classifier that has no card.
       Length Tag: the key whose value is a burst's length in samples.
-      Options: further keywords for the method, such as {'decoy': 'QAM16', 'steps': 10}.
+      Options: further keywords for the method, such as {'steps': 10}.
 
 file_format: 1

@@ -2,6 +2,7 @@
 
 #include <gnuradio/advdefense/signal_shape.h>
 
+#include <cmath>
 #include <map>
 
 namespace gr::advdefense
@@ -12,12 +13,26 @@ namespace gr::advdefense
 class burst_samples
 {
 public:
-    explicit burst_samples(int sps) : sps(sps) {}
+    // As a roll-off, this reads the signal through a filter that passes all of it.
+    static constexpr double UNMATCHED = 0;
+
+    // Sums of each sample times the next, and times the next but one. No narrow signal, nor pair of
+    // them, leaves both near zero.
+    struct correlations {
+        std::complex<double> products[2];
+        double energy = 0, count = 0;
+
+        void operator+=(const correlations& more);
+        // To within so many standard `deviations`, over what a filter's gentle slope leaves.
+        bool is_white(double deviations) const;
+    };
+
+    explicit burst_samples(double sps) : sps(sps) {}
 
     void clear();
     void push(const sample* samples, size_t count);
     void end();
-    // Nothing more than 24 symbols before `time` will be read again.
+    // Nothing more than 48 symbols before `time` will be read again.
     void forget_before(int64_t time);
 
     int64_t received() const { return d_received; }
@@ -25,11 +40,13 @@ public:
     const sample* at(int64_t time) const { return &d_samples[time - d_origin]; }
     // The mean over `symbols`.
     double power(double time, int symbols) const;
+    correlations correlate(double time, int symbols) const;
+    int samples_in(double symbols) const { return std::lround(symbols * sps); }
 
     // The receive filter's output at `time` and then every half symbol.
     void read(const signal_shape& shape, double rolloff, double time, int count, sample* output);
 
-    const int sps;
+    const double sps;
 
 private:
     struct filtered {
@@ -41,7 +58,7 @@ private:
     void cover(filtered& filter, int64_t first, int64_t end);
 
     std::vector<sample> d_samples;
-    int64_t d_origin = 0, d_received = 0;
+    int64_t d_origin = 0, d_received = 0, d_needed = 0;
     bool d_ended = false;
     std::map<double, filtered> d_filters; // by roll-off, or for FSK by minus the cutoff
 };

@@ -82,7 +82,7 @@ float constellation_fit::decide(const signal_lock& lock, int count, const halves
 
 // Gain, phase, frequency and timing move the symbols in nearly orthogonal ways, so each is fitted
 // by itself. `rate` is the share of the frequency's step to take.
-void constellation_fit::refine(signal_lock& lock, int sps, int count, const halves& heard,
+void constellation_fit::refine(signal_lock& lock, double sps, int count, const halves& heard,
                                float rate) const
 {
     const float middle = (count - 1) / 2.0f;
@@ -110,6 +110,7 @@ std::optional<signal_lock> constellation_fit::acquire(burst_samples& signal, dou
                                                       double time, int count, const halves& heard,
                                                       bool is_exact)
 {
+    const int few = std::min(count, SHORTEST);
     std::vector<signal_lock> guesses;
     if (d_shape.kind == signal_shape::OFFSET) {
         const double level = std::sqrt(signal.power(time, std::min(count, EVIDENCE)));
@@ -118,7 +119,7 @@ std::optional<signal_lock> constellation_fit::acquire(burst_samples& signal, dou
     } else {
         int strongest = 0;
         const auto size = [&](int n) { return std::norm(std::complex<double>(heard[2 * n + 1])); };
-        for (int n = 1; n < SHORTEST; n++)
+        for (int n = 1; n < few; n++)
             strongest = size(n) > size(strongest) ? n : strongest;
         for (const sample point : d_outer) {
             const auto gain =
@@ -135,8 +136,8 @@ std::optional<signal_lock> constellation_fit::acquire(burst_samples& signal, dou
             continue;
         halves again = heard;
         bool fits = true;
-        for (const int used : {SHORTEST, SHORTEST, first, first, last, last}) {
-            if (!(fits = decide(lock, used, again) < ROUGH_RMS + (used == SHORTEST) * 0.05))
+        for (const int used : {few, few, first, first, last, last}) {
+            if (!(fits = decide(lock, used, again) < ROUGH_RMS + (used == few) * 0.05))
                 break;
             refine(lock, signal.sps, used, again, 1);
             read(signal, rolloff, lock.time, last, again);
@@ -150,9 +151,10 @@ std::optional<signal_lock> constellation_fit::acquire(burst_samples& signal, dou
     return std::nullopt;
 }
 
-int constellation_fit::follow(signal_lock& lock, int sps, int count, const halves& heard)
+int constellation_fit::follow(signal_lock& lock, double sps, int count, const halves& heard)
 {
     decide(lock, count, heard);
+    const int few = std::min(count, SHORTEST);
     const float limit = std::pow(MISS * d_spacing, 2);
     int fitting = 0;
     float errors = 0;
@@ -162,14 +164,14 @@ int constellation_fit::follow(signal_lock& lock, int sps, int count, const halve
             break;
         errors += error;
     }
-    if (fitting >= SHORTEST && errors > LARGEST_RMS * LARGEST_RMS * fitting)
+    if (fitting >= few && errors > LARGEST_RMS * LARGEST_RMS * fitting)
         return 0;
-    if (fitting >= SHORTEST)
+    if (fitting >= few)
         refine(lock, sps, fitting, heard, 0.5);
     return fitting;
 }
 
-void constellation_fit::advance(signal_lock& lock, int sps, int symbols) const
+void constellation_fit::advance(signal_lock& lock, double sps, int symbols) const
 {
     lock.time += symbols * sps;
     lock.phase = std::remainder(lock.phase + symbols * lock.rotation, 2 * M_PI);
@@ -179,7 +181,8 @@ void constellation_fit::advance(signal_lock& lock, int sps, int symbols) const
 double constellation_fit::estimate_rolloff(const burst_samples& signal, const signal_lock& lock,
                                            int count) const
 {
-    const int sps = signal.sps, half = pulses::SPAN * sps / 2 + sps, length = 2 * half + 1;
+    const double sps = signal.sps;
+    const int half = std::ceil((pulses::SPAN / 2 + 1) * sps), length = 2 * half + 1;
     const int64_t centre = std::floor(lock.time);
     const bool is_offset = d_shape.kind == signal_shape::OFFSET;
     std::vector<sample> parts[2] = {std::vector<sample>(count), std::vector<sample>(count)};
@@ -188,25 +191,34 @@ double constellation_fit::estimate_rolloff(const burst_samples& signal, const si
         const sample undo = std::conj(d_corrections[n] * float(lock.level));
         parts[0][n] = point.real() * undo, parts[1][n] = sample(0, point.imag()) * undo;
     }
-    double best = 0, least = INFINITY;
-    for (int hundredths = 5; hundredths <= 70; hundredths++) {
-        std::vector<sample> rebuilt((count - 1) * sps + length);
+    // At a whole number of samples a symbol, all the pulses have the same taps.
+    const int together = sps == int(sps) ? count : 1;
+    const auto misfit = [&](int hundredths) {
+        std::vector<sample> rebuilt(count * sps + length);
         std::vector<float> pulse(length);
-        for (int part = 0; part < 2; part++) {
-            for (int k = 0; k < length && (part == 0 || is_offset); k++)
-                pulse[k] = pulses::root_raised_cosine(
-                    (centre + k - half - lock.time) / sps - part * 0.5, hundredths / 100.0);
-            kernels::interpolate(parts[part].data(), count, pulse.data(), length, sps,
-                                 rebuilt.data());
+        for (int first = 0; first < count; first += together) {
+            const double time = lock.time + first * sps, whole = std::floor(time);
+            for (int part = 0; part < 2; part++) {
+                for (int k = 0; k < length && (part == 0 || is_offset); k++)
+                    pulse[k] = pulses::root_raised_cosine(
+                        (whole + k - half - time) / sps - part * 0.5, hundredths / 100.0);
+                kernels::interpolate(&parts[part][first], together, pulse.data(), length, sps,
+                                     &rebuilt[whole - centre]);
+            }
         }
         // Only where every pulse that reaches a sample is among those decided.
         double error = 0;
         for (int n = 2 * half - 2 * sps; n < (count + 1) * sps; n++)
             error += power_of(*signal.at(centre - half + n) / float(lock.level) - rebuilt[n]);
-        if (error < least)
-            least = error, best = hundredths / 100.0;
-    }
-    return best;
+        return error;
+    };
+    int best = 37; // the misfit has one valley, so halving steps reach any from 6 to 68
+    double least = misfit(best);
+    for (int step = 16; step; step /= 2)
+        for (const int tried : {best - step, best + step})
+            if (const double error = misfit(tried); error < least)
+                least = error, best = tried;
+    return best / 100.0;
 }
 
 } // namespace gr::advdefense

@@ -73,10 +73,11 @@ void defended_stream::push(const sample* samples, size_t count, std::vector<samp
     const auto is_zero = [](sample value) { return value.real() == 0 && value.imag() == 0; };
     for (const sample *next = samples, *end = samples + count; next < end;) {
         const sample* const signal = std::find_if_not(next, end, is_zero);
-        if (d_in_burst && d_zeros + (signal - next) < SILENCE) {
+        if (d_length && d_zeros + (signal - next) < SILENCE) {
             d_zeros += signal - next;
         } else if (signal > next) {
             flush(output);
+            d_method->pause();
             output.resize(output.size() + (signal - next));
         }
         next = std::find_if(signal, end, is_zero);
@@ -92,14 +93,14 @@ void defended_stream::feed(const sample* samples, size_t count, std::vector<samp
 {
     if (!count)
         return;
-    if (!std::exchange(d_in_burst, true))
+    if (!std::exchange(d_length, d_length + count))
         d_method->open(d_modulation, d_budget);
     add_checked(output, [&] { d_method->push(samples, count, output); });
 }
 
 void defended_stream::flush(std::vector<sample>& output)
 {
-    if (std::exchange(d_in_burst, false))
+    if (std::exchange(d_length, 0))
         add_checked(output, [&] { d_method->finish(output); });
     output.resize(output.size() + std::exchange(d_zeros, 0));
 }
@@ -113,6 +114,6 @@ void defended_stream::change(const std::string& modulation, const budget& size,
     d_modulation = modulation, d_budget = size;
 }
 
-void defended_stream::clear() { d_in_burst = false, d_zeros = 0; }
+void defended_stream::clear() { d_length = d_zeros = 0; }
 
 } // namespace gr::advdefense

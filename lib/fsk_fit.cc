@@ -14,23 +14,24 @@ constexpr double INDEX_SLACK = 0.04; // twice the estimate's error at two sample
 
 float unit_scale(const burst_samples& signal, double time, int symbols)
 {
-    return 1 / std::sqrt(std::max(signal.power(time - signal.sps / 2, symbols), 1e-70));
+    return 1 / std::sqrt(std::max(signal.power(time - int(signal.sps / 2), symbols), 1e-70));
 }
 
 // The mean distance of the scaled power from 1, over the symbols from the one at `time`.
 float ripple(const burst_samples& signal, double time, int symbols, float scale)
 {
-    const sample* samples = signal.at(std::llround(time) - signal.sps / 2);
+    const sample* samples = signal.at(std::llround(time) - int(signal.sps / 2));
+    const int count = signal.samples_in(symbols);
     float sum = 0;
-    for (int n = 0; n < symbols * signal.sps; n++) {
+    for (int n = 0; n < count; n++) {
         const sample value = samples[n] * scale;
         sum += std::abs(value.real() * value.real() + value.imag() * value.imag() - 1);
     }
-    return sum / (symbols * signal.sps);
+    return sum / count;
 }
 
 // The share of a symbol's phase step that a sampled Gaussian filter moves onto each neighbour.
-float blur_of(double gaussian_bt, int sps)
+float blur_of(double gaussian_bt, double sps)
 {
     if (!gaussian_bt)
         return 0;
@@ -38,7 +39,7 @@ float blur_of(double gaussian_bt, int sps)
     double sum = 1, moved = 0, tap = 1, step = ratio;
     for (int k = 1; k <= 2 * sps; k++, step *= ratio * ratio) {
         tap *= step;
-        sum += 2 * tap, moved += tap * std::min(k, sps) / sps;
+        sum += 2 * tap, moved += tap * std::min<double>(k, sps) / sps;
     }
     return moved / sum;
 }
@@ -96,7 +97,7 @@ double timing(const burst_samples& signal, double time, int count)
 }
 
 double refine(const burst_samples& signal, const signal_shape& shape, signal_lock& lock, int count,
-              bool is_new)
+              bool is_new, uint8_t* decisions)
 {
     const float blur = blur_of(shape.gaussian_bt, signal.sps);
     float steps[WINDOW], bits[WINDOW];
@@ -128,6 +129,8 @@ double refine(const burst_samples& signal, const signal_shape& shape, signal_loc
         lock.rotation += depth * sum / (count - 2);
         lock.time += signal.sps * std::clamp(early / slopes, -0.1f, 0.1f);
     }
+    for (int n = 0; n < count; n++)
+        decisions[n] = bits[n] > 0;
     lock.level = std::sqrt(signal.power(lock.time, count - 1));
     const double index = lock.phase / M_PI;
     const bool is_covered = index > shape.lowest_index * (1 - INDEX_SLACK) &&

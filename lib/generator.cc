@@ -1,6 +1,7 @@
 #include <gnuradio/advdefense/generator.h>
 
 #include "burst_samples.h"
+#include "header_balance.h"
 #include "pulses.h"
 
 #include <sstream>
@@ -22,26 +23,26 @@ constexpr float PREAMBLE_GAIN = 1.04;
 constexpr int EDGE_SYMBOLS = 4;
 constexpr int TIMING_STEPS = 128;   // in a symbol: keeps the hidden pulse's leak under -37 dB
 constexpr double FSK_CUTOFF = 0.65; // cycles a symbol
-constexpr int SLICE = 1 << 14;      // samples taken at a time, which stay in the cache
+constexpr int LONGEST_HEADER = 512; // symbols. With its preamble, liquid-dsp's has 295
+// A packet receiver's estimate of the level can be some dB out. PAM4 is hidden by its moves across
+// its line, so behind a header it gives up most of those along it.
+constexpr float ALONG_BEHIND_HEADER = 0.3;
 
 float power_of(sample z) { return z.real() * z.real() + z.imag() * z.imag(); }
 
-std::string upper_case(std::string text)
+// BPSK or QPSK.
+bool is_sparse(const signal_shape& shape)
 {
-    for (char& letter : text)
-        letter = std::toupper(static_cast<unsigned char>(letter));
-    return text;
+    return shape.kind == signal_shape::LINEAR && shape.points.size() <= 4 &&
+           std::abs(std::abs(shape.points[0]) - 1) < 0.01;
 }
 } // namespace
 
-generator::generator(generator_weights::sptr weights, int sps, double rolloff)
-    : d_weights(std::move(weights)), d_sps(sps), d_pulse_phases(TIMING_STEPS / std::max(sps, 1)),
-      d_margin((pulses::HIDDEN_SPAN / 2 + 2) * sps), d_rolloff(rolloff),
-      d_declared(d_weights->shapes, sps, rolloff, rolloff),
-      d_automatic(d_weights->shapes, sps, d_weights->rolloffs.front(), d_weights->rolloffs.back())
+generator::generator(generator_weights::sptr weights, double sps, double rolloff)
+    : symbol_defense(weights->shapes, sps, rolloff, weights->rolloffs.front(),
+                     weights->rolloffs.back()),
+      d_weights(std::move(weights))
 {
-    if (!(rolloff > 0 && rolloff <= 1))
-        throw std::invalid_argument("roll-off must be above 0 and at most 1");
     size_t widest = 2 * (4 * d_weights->context + 1);
     for (const auto& bias : d_weights->networks[0].biases)
         widest = std::max(widest, bias.size());
@@ -52,80 +53,102 @@ generator::generator(generator_weights::sptr weights, int sps, double rolloff)
 
 std::string generator::check(const std::string& modulation, const budget&) const
 {
-    if (upper_case(modulation) == upper_case(AUTO))
+    if (is_auto(modulation))
         return AUTO;
     const double low = d_weights->rolloffs.front(), high = d_weights->rolloffs.back();
+    const signal_shape* const shape = shape_named(modulation);
+    if (shape &&
+        (shape->kind == signal_shape::FSK || (d_rolloff > low - 1e-6 && d_rolloff < high + 1e-6)))
+        return shape->name;
     std::ostringstream message;
-    std::string covered;
-    for (const signal_shape& shape : d_weights->shapes) {
-        covered += shape.name + ", ";
-        if (upper_case(shape.name) != upper_case(modulation))
-            continue;
-        if (shape.kind == signal_shape::FSK || (d_rolloff > low - 1e-6 && d_rolloff < high + 1e-6))
-            return shape.name;
-        message << "this generator covers roll-offs from " << low << " to " << high << ", not "
-                << d_rolloff << "; `advdefense train generator` makes one for your link";
-        throw std::invalid_argument(message.str());
+    message << "this generator covers ";
+    if (shape) {
+        message << "roll-offs from " << low << " to " << high << ", not " << d_rolloff
+                << "; `advdefense train generator` makes one for your link";
+    } else {
+        for (const signal_shape& covered : d_shapes)
+            message << covered.name << ", ";
+        message << "not " << modulation << ". The cloak hides any waveform";
     }
-    throw std::invalid_argument("this generator covers " + covered + "not " + modulation +
-                                ". The cloak hides any waveform");
+    throw std::invalid_argument(message.str());
 }
 
 void generator::open(const std::string& modulation, const budget& size)
 {
-    const auto& shapes = d_weights->shapes;
-    const auto declared = std::find_if(shapes.begin(), shapes.end(),
-                                       [&](const auto& shape) { return shape.name == modulation; });
-    d_recogniser = declared == shapes.end() ? &d_automatic : &d_declared;
-    d_recogniser->start_burst(declared == shapes.end() ? -1 : declared - shapes.begin());
+    symbol_defense::open(modulation, size);
     d_budget = size;
-    d_added.clear();
-    d_origin = -2 * d_margin, d_emitted = d_preamble_end = 0;
+    const signal_shape* const declared = shape_named(modulation);
+    d_looks_for_headers = !declared || !is_sparse(*declared);
+    d_header.clear();
+    d_follows_header = false;
+    d_fixed_until = 0;
     d_clean_energy = d_perturbed_energy = 0;
 }
 
-void generator::push(const sample* samples, size_t count, std::vector<sample>& output)
+void generator::take(const run& symbols)
 {
-    if (!count)
-        return;
-    if (!d_recogniser->signal().received())
-        d_first_magnitude = std::abs(samples[0]);
-    d_last_magnitude = std::abs(samples[count - 1]);
-    for (size_t first = 0; first < count; first += SLICE) {
-        d_recogniser->push(samples + first, std::min<size_t>(SLICE, count - first));
-        defend_runs(output);
-        d_recogniser->forget_before(d_emitted);
-        if (const int64_t stale = d_emitted - d_origin - 2 * d_margin; stale > 0) {
-            d_added.erase(d_added.begin(), d_added.begin() + stale);
-            d_origin += stale;
-        }
+    const signal_shape& shape = d_shapes[symbols.shape];
+    const bool is_young = symbols.age >= 0 && symbols.age < LONGEST_HEADER;
+    if (d_looks_for_headers && is_sparse(shape) && is_young && symbols.fate != run::MUTED &&
+        (d_header.empty() || symbols.time < d_header[0].symbols.time + 2 * LONGEST_HEADER * d_sps))
+        return d_header.push_back(perturb(symbols));
+    const bool is_payload = symbols.fate != run::MUTED && is_young && !is_sparse(shape) &&
+                            shape.kind == signal_shape::LINEAR;
+    if (!d_header.empty() || symbols.fate == run::MUTED)
+        d_follows_header = is_payload;
+    release_header(is_payload ? &symbols : nullptr);
+    if (symbols.fate == run::MUTED)
+        return release(symbols);
+    perturbation added = perturb(symbols);
+    if (d_follows_header && shape.name == "PAM4")
+        for (sample& size : added.sizes[0])
+            size.real(ALONG_BEHIND_HEADER * size.real());
+    send(added, nullptr);
+}
+
+void generator::release_header(const run* payload)
+{
+    std::vector<symbol_move> moves;
+    for (perturbation& added : d_header) {
+        const auto& limits = d_weights->networks[added.symbols.shape].limits;
+        for (int lane = 0; lane < added.symbols.count; lane++)
+            moves.push_back({&added.sizes[0][lane], {limits[0], limits[1]}});
     }
+    if (payload)
+        balance_header(moves);
+    for (const perturbation& added : d_header)
+        send(added, payload);
+    d_header.clear();
 }
 
-void generator::finish(std::vector<sample>& output)
+void generator::send(const perturbation& added, const run* payload)
 {
-    d_recogniser->end_burst();
-    defend_runs(output);
-    emit_until(d_recogniser->signal().received(), output);
-}
-
-void generator::defend_runs(std::vector<sample>& output)
-{
-    while (const auto run = d_recogniser->next()) {
-        perturb(*run);
-        const signal_shape& shape = d_weights->shapes[run->shape];
-        if (shape.kind == signal_shape::LINEAR && shape.points.size() == 2 && run->age >= 0 &&
-            run->age < PREAMBLE_SYMBOLS)
-            d_preamble_end =
-                run->time + std::min<int>(run->count, PREAMBLE_SYMBOLS - run->age) * d_sps;
-        // The next run's pulses reach back by d_margin.
-        const int64_t settled = run->time + run->count * d_sps - d_margin;
-        if (!run->is_doubtful)
-            emit_until(std::min(settled, d_recogniser->signal().received()), output);
+    const run& symbols = added.symbols;
+    for (int which = 0; which < 2; which++) {
+        sample weights[LANES];
+        for (int lane = 0; lane < symbols.count; lane++)
+            weights[lane] = added.frame[lane] * added.sizes[which][lane];
+        add_pulses(tuning_for(symbols).pulses[which], weights, symbols);
     }
+    d_power = symbols.level * symbols.level;
+    const signal_shape& shape = d_shapes[symbols.shape];
+    if (payload) { // whose level the receiver takes from the header
+        const double amplitude = d_budget.amplitude(tuning_for(*payload).amplitude);
+        d_fixed_gain = 1 / std::sqrt(1 + amplitude * amplitude);
+        d_fixed_until = payload->time;
+        // As if a long stretch of the payload had gone before.
+        d_clean_energy = LANES * d_sps / (1 - GAIN_MEMORY);
+        d_perturbed_energy = d_clean_energy * (1 + amplitude * amplitude);
+    } else if (shape.kind == signal_shape::LINEAR && shape.points.size() == 2 && symbols.age >= 0 &&
+               symbols.age < PREAMBLE_SYMBOLS) {
+        d_fixed_gain = PREAMBLE_GAIN;
+        d_fixed_until =
+            symbols.time + std::min<int>(symbols.count, PREAMBLE_SYMBOLS - symbols.age) * d_sps;
+    }
+    release(symbols);
 }
 
-const generator::tuning& generator::tuning_for(const recogniser::run& run)
+generator::tuning& generator::tuning_for(const run& run)
 {
     tuning& tuned = d_tunings[{run.shape, run.rolloff}];
     if (!tuned.pulses.empty())
@@ -144,32 +167,29 @@ const generator::tuning& generator::tuning_for(const recogniser::run& run)
 
     const auto kind = d_weights->shapes[run.shape].kind;
     const pulses::hidden hidden(run.rolloff);
-    const auto pulse = [&](int which, double time) {
+    const auto pulse = [=, &weights = *d_weights, rolloff = run.rolloff](int which, double time) {
         if (kind == signal_shape::FSK)
             return pulses::low_pass(time - 0.5 * which, FSK_CUTOFF) / 2;
         if (kind == signal_shape::LINEAR && which)
             return hidden(time);
-        return pulses::visible(time - 0.5 * which, run.rolloff, d_weights->pulse_span,
-                               d_weights->pulse_taper);
+        return pulses::visible(time - 0.5 * which, rolloff, weights.pulse_span,
+                               weights.pulse_taper);
     };
     const int span = kind == signal_shape::FSK ? pulses::SPAN + 2 : pulses::HIDDEN_SPAN;
-    tuned.pulse_length = span * d_sps + 1;
-    for (int phase = 0; phase < d_pulse_phases; phase++)
-        for (int which = 0; which < 2; which++)
-            for (int half = tuned.pulse_length / 2, k = -half; k <= half; k++)
-                tuned.pulses.push_back(pulse(which, (k - double(phase) / d_pulse_phases) / d_sps));
+    for (int which = 0; which < 2; which++)
+        tuned.pulses.emplace_back([=](double time) { return pulse(which, time); }, span, d_sps,
+                                  TIMING_STEPS);
     return tuned;
 }
 
-void generator::perturb(const recogniser::run& run)
+generator::perturbation generator::perturb(const run& run)
 {
     const auto& network = d_weights->networks[run.shape];
-    const tuning& tuned = tuning_for(run);
+    tuning& tuned = tuning_for(run);
     const int context = d_weights->context, seen = 4 * context + 1, rows = LANES + 2 * context;
     const float level = run.level, strength = d_budget.amplitude(tuned.amplitude) / tuned.amplitude;
-    d_power = run.level * run.level;
-    d_recogniser->signal().read(d_weights->shapes[run.shape], run.rolloff,
-                                run.time - context * d_sps, 2 * rows, d_halves.data());
+    signal().read(d_weights->shapes[run.shape], run.rolloff, run.time - context * d_sps, 2 * rows,
+                  d_halves.data());
 
     // On the symbols and between them, apart, so that each feature reads consecutive values.
     constexpr int MOST_ROWS = LANES + 2 * generator_weights::MOST_CONTEXT;
@@ -187,7 +207,7 @@ void generator::perturb(const recogniser::run& run)
     }
 
     float turn_real[LANES], turn_imag[LANES];
-    sample frame[LANES]; // each symbol's level and direction
+    perturbation added{run, {}, {}};
     for (int lane = 0; lane < LANES; lane++) {
         // Beside a step in level, the symbols nearby count for more than the long-run estimate.
         const int span = 2 * context + 1;
@@ -196,7 +216,7 @@ void generator::perturb(const recogniser::run& run)
         const sample symbol(real[lane + context], imag[lane + context]);
         const float magnitude = std::sqrt(power_of(symbol));
         const sample direction = magnitude > 0 ? symbol / magnitude : 1;
-        frame[lane] = direction * (local * level * strength);
+        added.frame[lane] = direction * (local * level * strength);
         turn_real[lane] = direction.real() / std::max(local, 1e-15f);
         turn_imag[lane] = -direction.imag() / std::max(local, 1e-15f);
     }
@@ -221,64 +241,51 @@ void generator::perturb(const recogniser::run& run)
         for (float* value = input + row * LANES; value < input + (row + 1) * LANES; value++)
             *value *= network.limits[row] / std::sqrt(1 + *value * *value);
 
-    const int64_t ticks = std::llround(run.time * d_pulse_phases);
-    const int phase = (ticks % d_pulse_phases + d_pulse_phases) % d_pulse_phases;
-    const int64_t centre = (ticks - phase) / d_pulse_phases - d_origin;
-    const float* pulse = &tuned.pulses[phase * 2 * tuned.pulse_length];
-    d_added.resize(std::max<size_t>(d_added.size(), centre + LANES * d_sps + d_margin));
-    for (int which = 0; which < 2; which++) {
-        const float *along = input + 2 * which * LANES, *across = along + LANES;
-        sample weights[LANES];
-        for (int lane = 0; lane < run.count; lane++)
-            weights[lane] = frame[lane] * sample(along[lane], across[lane]);
-        const int length = tuned.pulse_length;
-        kernels::interpolate(weights, run.count, pulse, length, d_sps,
-                             &d_added[centre - length / 2]);
-        pulse += length;
-    }
+    for (int which = 0; which < 2; which++)
+        for (int lane = 0; lane < LANES; lane++)
+            added.sizes[which][lane] = {input[2 * which * LANES + lane],
+                                        input[(2 * which + 1) * LANES + lane]};
+    return added;
 }
 
 // Where the signal fades in or out, so does the perturbation; an abrupt edge would splatter.
 float generator::edge_gain(int64_t index) const
 {
-    const burst_samples& signal = d_recogniser->signal();
     const auto fade = [&](int64_t distance, float magnitude) {
         const float floor = std::min<float>(1, 2 * magnitude / std::sqrt(d_power));
-        const float progress = std::min(1.0f, (distance + 1.0f) / (EDGE_SYMBOLS * d_sps));
+        const float progress = std::min<float>(1, (distance + 1) / (EDGE_SYMBOLS * d_sps));
         return floor + (1 - floor) * progress * progress * (3 - 2 * progress);
     };
+    const int64_t last = signal().received() - 1;
     return fade(index, d_first_magnitude) *
-           (signal.has_ended() ? fade(signal.received() - 1 - index, d_last_magnitude) : 1);
+           (signal().has_ended() ? fade(last - index, std::abs(*signal().at(last))) : 1);
 }
 
-void generator::emit_until(int64_t end, std::vector<sample>& output)
+void generator::add_signal(int64_t first, int count, sample* samples)
 {
-    const burst_samples& signal = d_recogniser->signal();
-    const int count = end - d_emitted, edge = EDGE_SYMBOLS * d_sps;
-    if (count <= 0)
-        return;
-    const sample* clean = signal.at(d_emitted);
-    sample* perturbed = &d_added[d_emitted - d_origin];
-    if (d_emitted < edge || (signal.has_ended() && end > signal.received() - edge))
+    const sample* const clean = signal().at(first);
+    const double edge = EDGE_SYMBOLS * d_sps;
+    if (!first)
+        d_first_magnitude = std::abs(clean[0]);
+    if (first < edge || (signal().has_ended() && first + count > signal().received() - edge))
         for (int n = 0; n < count; n++)
-            perturbed[n] *= edge_gain(d_emitted + n);
-    for (int n = 0; n < count; n++)
-        perturbed[n] += clean[n];
+            samples[n] *= edge_gain(first + n);
+    symbol_defense::add_signal(first, count, samples);
 
+    const bool is_first = !d_clean_energy || !first;
     const double clean_energy = kernels::energy(clean, count);
-    const double perturbed_energy = kernels::energy(perturbed, count);
+    const double perturbed_energy = kernels::energy(samples, count);
     const double unit = std::max({d_power, clean_energy / count, perturbed_energy / count / 4});
-    const double memory = std::pow(GAIN_MEMORY, double(count) / (LANES * d_sps));
+    const double memory = std::pow(GAIN_MEMORY, count / (LANES * d_sps));
     d_clean_energy = memory * d_clean_energy + clean_energy / unit;
     d_perturbed_energy = memory * d_perturbed_energy + perturbed_energy / unit;
-    const float gain =
-        d_emitted < d_preamble_end ? PREAMBLE_GAIN : std::sqrt(d_clean_energy / d_perturbed_energy);
-    const float from = d_emitted ? d_gain : gain, slope = (gain - from) / count;
+    const float gain = first < d_fixed_until ? d_fixed_gain
+                       : d_perturbed_energy  ? std::sqrt(d_clean_energy / d_perturbed_energy)
+                                             : 1;
+    const float from = is_first ? gain : d_gain, slope = (gain - from) / count;
     for (int n = 0; n < count; n++)
-        perturbed[n] *= from + slope * (n + 1);
-    output.insert(output.end(), perturbed, perturbed + count);
+        samples[n] *= from + slope * (n + 1);
     d_gain = gain;
-    d_emitted = end;
 }
 
 } // namespace gr::advdefense

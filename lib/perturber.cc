@@ -25,7 +25,7 @@ budget budget_from(const std::string& key, const pmt::pmt_t& value)
 }
 } // namespace
 
-perturber::sptr perturber::make(const std::string& modulation, int sps, double rolloff,
+perturber::sptr perturber::make(const std::string& modulation, double sps, double rolloff,
                                 const std::string& model, const budget& size,
                                 const std::string& length_tag)
 {
@@ -35,7 +35,7 @@ perturber::sptr perturber::make(const std::string& modulation, int sps, double r
                                                 sps, modulation, size, length_tag);
 }
 
-perturber::perturber(std::shared_ptr<defense> method, int sps, const std::string& modulation,
+perturber::perturber(std::shared_ptr<defense> method, double sps, const std::string& modulation,
                      const budget& size, const std::string& length_tag)
     : stream_block("perturber", sizeof(sample), sizeof(sample), method->work_size()),
       d_method(std::move(method)), d_sps(sps), d_length_key(pmt::mp(length_tag)),
@@ -155,7 +155,9 @@ void perturber::take(const void* items, int count, const std::vector<tag_t>& tag
             note_length(tag.value);
         } else if (key == "tx_sob" || key == "tx_eob") {
             advance(tag.offset + (key == "tx_eob"));
-            d_stream.flush(d_defended);
+            // A start that a filter has delayed would cut off the burst's own rise.
+            if (key == "tx_eob" || d_stream.burst_length() > MOST_TAG_DELAY * d_sps)
+                d_stream.flush(d_defended);
         } else if (key == "modulation" || is_budget(key)) {
             advance(tag.offset);
             if (key != "modulation")
@@ -168,7 +170,8 @@ void perturber::take(const void* items, int count, const std::vector<tag_t>& tag
     pass_tagged_end(count, false);
     advance(count);
     // A resampler may keep back up to a symbol of the last burst.
-    if (d_tagged_end && d_taken + *d_tag_delay + (*d_tag_delay ? d_sps : 0) >= *d_tagged_end &&
+    if (d_tagged_end &&
+        d_taken + *d_tag_delay + (*d_tag_delay ? uint64_t(d_sps) : 0) >= *d_tagged_end &&
         (!*d_tag_delay || d_taken + *d_tag_delay <= *d_tagged_end))
         d_stream.flush(d_defended);
     release();

@@ -37,8 +37,8 @@ public:
     std::optional<signal_lock> acquire(burst_samples& signal, double rolloff, double time,
                                        int count, const halves& heard, bool is_exact);
     // How many of `count` symbols fit before the first that does not. It corrects `lock` by them.
-    int follow(signal_lock& lock, int sps, int count, const halves& heard);
-    void advance(signal_lock& lock, int sps, int symbols) const;
+    int follow(signal_lock& lock, double sps, int count, const halves& heard);
+    void advance(signal_lock& lock, double sps, int symbols) const;
 
     // The indices of the points that the last call decided on.
     const uint8_t* decisions() const { return d_decisions; }
@@ -47,7 +47,7 @@ public:
 
 private:
     float decide(const signal_lock& lock, int count, const halves& heard);
-    void refine(signal_lock& lock, int sps, int count, const halves& heard, float rate) const;
+    void refine(signal_lock& lock, double sps, int count, const halves& heard, float rate) const;
     sample symbol_at(const sample* heard, sample correction) const;
 
     const signal_shape& d_shape;
@@ -69,7 +69,7 @@ double timing(const burst_samples& signal, double time, int count);
 // Corrects `lock` by `count` flat symbols. Gives the RMS error that is left, over pi * h, or
 // infinity if the index is not one of the shape's.
 double refine(const burst_samples& signal, const signal_shape& shape, signal_lock& lock, int count,
-              bool is_new);
+              bool is_new, uint8_t* decisions);
 // Gaussian and rectangular pulses differ by 0.3, and two levels from four by 0.45.
 constexpr double TOLERANCE = 0.14;
 } // namespace fsk_fit

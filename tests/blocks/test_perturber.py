@@ -36,6 +36,10 @@ each_method = pytest.mark.parametrize("settings", METHODS.values(), ids=METHODS)
 @pytest.mark.parametrize("length", [0, 1, 37, 128, 1000, 9001])
 def test_every_sample_comes_out_defended_with_its_tags(length, settings):
     clean = signal("QPSK", length + 1)[1:]
+    if not settings and 0 < length < 100:  # the generator sends only what it has recognised
+        block = advdefense.perturber("QPSK")
+        assert not len(through(clean, block)) and "too short" in str(block.error)
+        return
     tags = [
         tag(offset, "mark", offset) for offset in sorted({0, length // 2, length - 1}) if length
     ]
@@ -161,7 +165,7 @@ def test_a_failure_stops_the_flowgraph_and_no_clean_sample_leaves(fault, tmp_pat
     elif fault == "not OFDM":
         tags = [tag(150_000, "modulation", "OFDM")]
     else:
-        settings = {"model": save_failing(Flat(), tmp_path / "flat.pt")}
+        settings = {"method": "pdms", "model": save_failing(Flat(), tmp_path / "flat.pt")}
     block = advdefense.perturber("QPSK", **settings)
     defended = through(clean, block, tags=tags)
     with pytest.raises((ValueError, RuntimeError), match=fault):
@@ -184,7 +188,12 @@ def test_survives_when_the_caller_keeps_no_reference():
 def test_pdms_fools_a_users_surrogate_that_has_no_card(field_conditions, tmp_path):
     model, clean = save_traced(Adapted(), tmp_path / "mine.pt"), signal("8PSK", 8192)
     block = advdefense.perturber(
-        "8PSK", model=model, classes=CLASSES, epsilon=3, field_conditions=field_conditions
+        "8PSK",
+        method="pdms",
+        model=model,
+        classes=CLASSES,
+        epsilon=3,
+        field_conditions=field_conditions,
     )
     defended, intruder = through(clean, block), load_classifier()
 
@@ -211,3 +220,9 @@ def test_length_tags_that_a_filter_has_delayed_still_flush_the_last_burst(latene
         flowgraph.stop()
         flowgraph.wait()
     assert tags_of(sink) == [(mark.offset, "packet_len", 2000) for mark in marks]
+
+
+def test_a_start_tag_that_a_filter_has_delayed_does_not_cut_off_the_rise():
+    clean, block = np.r_[np.zeros(50), signal("QPSK", 3000)], advdefense.perturber("QPSK")
+    defended = through(clean, block, tags=[tag(90, "tx_sob", True)])
+    assert np.array_equal(defended, advdefense.defend(clean, "QPSK"))

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR, VALIDATION
+from scipy.signal import resample_poly
 from support import CLASSES, Adapted, call, noise, power, save_traced, signal, spr_db, through
 
 QPSK = Waveform.named("QPSK")
@@ -154,7 +156,11 @@ def test_what_it_cannot_cover_is_refused_when_built(tmp_path):
         ({"rolloff": 0.1}, "roll-offs from 0.2 to 0.5"),
         ({"sps": 1}, "from 2 to 64"),
         ({"decoy": "BPSK"}, "train generator --decoy BPSK"),
-        ({"method": "generator", "model": __file__}, "to be a generator"),
+        ({"model": tmp_path / "missing.npz"}, "to be a generator"),
+        ({"model": tmp_path / "missing.pt"}, "no model file"),
+        ({"model": __file__}, "is not a TorchScript file"),
+        ({"classes": "BPSK,QPSK"}, "give its file as the model"),
+        ({"method": "rni", "sps": 2.5}, "only the methods generator and mimic"),
     ):
         with pytest.raises(ValueError, match=cause):
             advdefense.perturber("QPSK", **settings)
@@ -188,17 +194,25 @@ def test_training_steers_a_users_surrogate_to_their_decoy(tmp_path, rng):
 
 
 @pytest.mark.parametrize("sps", [2, 3, 4, 6, 8, 16, 64])
-def test_any_short_input_at_any_rate_is_safe(sps, rng):
+def test_any_input_that_is_too_short_to_recognise_is_refused(sps, rng):
     defense = make_defense()
-    for length in [1, 2, *rng.integers(3, 20 * sps, 25)]:  # too short to judge
+    for length in [1, 2, *rng.integers(3, 12 * sps, 25)]:
         waveform = Waveform.named(rng.choice(["GFSK", "QAM16"]), sps)
-        samples = (
-            noise(rng, length)
-            * np.float32(10) ** rng.integers(-12, 12, length // 50 + 1).repeat(50)[:length]
-        )
-        output = defend(samples.astype(np.complex64), defense, waveform)
-        assert (
-            len(output) == length
-            and np.isfinite(output).all()
-            and not np.array_equal(output, samples)
-        )
+        levels = np.float32(10) ** rng.integers(-12, 12, length // 50 + 1).repeat(50)[:length]
+        with pytest.raises(ValueError, match="too short to recognise"):
+            defend(noise(rng, length) * levels, defense, waveform)
+
+
+@pytest.mark.parametrize("sps", [2.5, 3.7, 6.25])
+@pytest.mark.parametrize("declared", ["QPSK", "auto"])
+def test_a_fractional_rate_gives_the_whole_rates_signal(declared, sps, rng):
+    data = rng.integers(0, 256, 1500).astype(np.uint8)
+    clean = through(data, digital.generic_mod(digital.constellation_qpsk(), True, sps, True, 0.35))
+    ratio = Fraction(8 / sps).limit_denominator(100)
+
+    def at_eight(samples):
+        return resample_poly(samples, ratio.numerator, ratio.denominator, window=("kaiser", 9))
+
+    output = at_eight(through(clean, advdefense.perturber(declared, sps, 0.35)))
+    expected = advdefense.defend(at_eight(clean), "QPSK", 8, 0.35)
+    assert spr_db(expected[8000:-500], output[8000:-500]) > 27

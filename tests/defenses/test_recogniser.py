@@ -15,7 +15,7 @@ from gnuradio.advdefense.phy import modem
 from gnuradio.advdefense.phy.modulations import MODULATIONS, PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.signal import resample_poly
-from support import noise, power, signal, spr_db, tag, through
+from support import noise, signal, spr_db, tag, through
 
 KNOWN = [modulation for name, modulation in MODULATIONS.items() if name != "4FSK"]
 GENERATOR = make_defense()
@@ -99,13 +99,14 @@ def test_a_header_and_a_payload_that_differ_both_decode(payload, rng):
 
 @pytest.mark.parametrize("sps", [2, 8])
 @pytest.mark.parametrize("floor_db", [25, 60, 140])
-def test_a_noise_floor_between_bursts_passes(floor_db, sps, rng):
+def test_a_noise_floor_between_bursts_is_muted(floor_db, sps, rng):
     one, gap = burst(symbols_of("QPSK", 300, rng), "QPSK", sps), np.zeros(700 * sps)
     clean = np.r_[gap, one, gap, one, gap]
     heard = clean + noise(rng, len(clean), floor_db)
     output, second = defended(heard, "QPSK", sps), slice(-1000 * sps, -720 * sps)
     assert spr_db(heard[second], output[second]) < 12  # the trained size is 10.4 dB
-    assert power(output[-600 * sps :]) < 3 * power(heard[-600 * sps :])
+    for start in (0, 1022, 2034):
+        assert not output[start * sps : (start + 670) * sps].any()
 
 
 def test_a_valid_burst_of_100_qam64_symbols_is_defended(rng):

@@ -11,7 +11,7 @@ from gnuradio.advdefense.defenses import arrays
 from gnuradio.advdefense.defenses.guard import MOST_HELD
 from gnuradio.advdefense.defenses.sources import fingerprint
 from gnuradio.advdefense.defenses.user_defense import LONGEST_CALL
-from support import ROOT, call, modulations_at, noise, signal, spr_db, through
+from support import ROOT, call, launch, modulations_at, noise, signal, spr_db, through
 
 CLEAN = signal("QPSK", 10_000)
 FUNCTION, CLASS = re.findall(
@@ -276,3 +276,12 @@ def test_the_fingerprint_follows_the_source_its_imports_and_an_objects_state(fil
     del sys.modules["my_depths"]
     assert seen[0] == seen[1] and len(set(seen)) == 3
     assert fingerprint(covering(["QPSK"])) != fingerprint(covering(["BPSK"]))
+
+
+@pytest.mark.parametrize("kind", ["KeyboardInterrupt", "GeneratorExit"])
+def test_an_exception_that_is_not_an_error_still_ends_the_command(kind, tmp_path):
+    (tmp_path / "mine.py").write_text(f"def mine(samples, waveform):\n    raise {kind}\n")
+    signal("QPSK", 4000).tofile(tmp_path / "in.cf32")
+    words = "in.cf32", "out.cf32", "--modulation", "QPSK", "--method", "mine.py:mine"
+    result = launch("defend", *words, cwd=tmp_path, timeout=120)
+    assert result.returncode == 1 and f"mine raised {kind}" in result.stderr

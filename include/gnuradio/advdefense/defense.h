@@ -42,6 +42,9 @@ public:
     // Adds the rest, so that as many samples have come out as went in.
     virtual void finish(std::vector<sample>& output) = 0;
 
+    // Silence has come since the last burst. Without this call, the next one follows it directly.
+    virtual void pause() {}
+
     // Called on a scheduler thread before it defends anything.
     virtual void prepare_thread() {}
     // Samples that it defends in a fraction of a second.
@@ -62,6 +65,8 @@ public:
     void change(const std::string& modulation, const budget& size, std::vector<sample>& output);
     // Drops what it holds.
     void clear();
+    // The samples of the open burst so far.
+    uint64_t burst_length() const { return d_length; }
 
 private:
     void feed(const sample* samples, size_t count, std::vector<sample>& output);
@@ -69,7 +74,7 @@ private:
     const std::shared_ptr<defense> d_method;
     std::string d_modulation;
     budget d_budget;
-    bool d_in_burst = false;
+    uint64_t d_length = 0;
     int d_zeros = 0; // at the burst's end so far: too few yet to be called silence
 };
 

@@ -22,12 +22,12 @@ public:
     // With the real-time generator. `modulation` may be "auto". `model` is the path of a file from
     // `advdefense train generator`, or empty for the shipped one. `length_tag` is the key whose
     // value is a burst's length.
-    static sptr make(const std::string& modulation, int sps = 8, double rolloff = 0.25,
+    static sptr make(const std::string& modulation, double sps = 8, double rolloff = 0.25,
                      const std::string& model = "", const budget& size = {},
                      const std::string& length_tag = "packet_len");
 
     // With any defence.
-    perturber(std::shared_ptr<defense> method, int sps, const std::string& modulation,
+    perturber(std::shared_ptr<defense> method, double sps, const std::string& modulation,
               const budget& size, const std::string& length_tag);
 
     // For any thread. A wrong value throws, and changes nothing.
@@ -53,7 +53,7 @@ private:
     void release();
 
     const std::shared_ptr<defense> d_method;
-    const int d_sps;
+    const double d_sps;
     const pmt::pmt_t d_length_key;
     mutable std::mutex d_mutex;
     settings d_settings;

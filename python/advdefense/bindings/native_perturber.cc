@@ -1,6 +1,7 @@
 #include "conversions.h"
 
 #include <gnuradio/advdefense/generator.h>
+#include <gnuradio/advdefense/mimic.h>
 #include <gnuradio/advdefense/perturber.h>
 
 using namespace gr::advdefense;
@@ -56,18 +57,18 @@ private:
 };
 
 // Python knows more spellings of a modulation's name.
-class spelling_generator : public generator
+using speller = std::function<std::string(const std::string&)>;
+template <class Defense> class spelling : public Defense
 {
 public:
-    using speller = std::function<std::string(const std::string&)>;
-    spelling_generator(std::shared_ptr<generator_weights> weights, int sps, double rolloff,
-                       speller spell)
-        : generator(std::move(weights), sps, rolloff), d_spell(std::move(spell))
+    template <class... Arguments>
+    spelling(speller spell, Arguments... arguments)
+        : Defense(arguments...), d_spell(std::move(spell))
     {
     }
     std::string check(const std::string& modulation, const budget& size) const override
     {
-        return generator::check(d_spell(modulation), size);
+        return Defense::check(d_spell(modulation), size);
     }
 
 private:
@@ -106,13 +107,14 @@ PYBIND11_MODULE(native_perturber, module)
                 generator_weights::parse(std::string(contents)));
         }));
 
-    py::class_<defense, std::shared_ptr<defense>> any_defense(module, "defense");
+    py::class_<defense, std::shared_ptr<defense>>(module, "defense").def("check", &defense::check);
     py::class_<python_defense, defense, std::shared_ptr<python_defense>>(module, "python_defense")
         .def(py::init<py::object>());
-    py::class_<spelling_generator, defense, std::shared_ptr<spelling_generator>>(module,
-                                                                                 "generator")
-        .def(py::init<std::shared_ptr<generator_weights>, int, double,
-                      spelling_generator::speller>());
+    py::class_<spelling<generator>, defense, std::shared_ptr<spelling<generator>>>(module,
+                                                                                   "generator")
+        .def(py::init<speller, std::shared_ptr<generator_weights>, double, double>());
+    py::class_<spelling<mimic>, defense, std::shared_ptr<spelling<mimic>>>(module, "mimic")
+        .def(py::init<speller, double, double, std::string>());
 
     py::class_<defended_stream>(module, "defended_stream")
         .def(py::init<std::shared_ptr<defense>, std::string, budget>())
@@ -131,7 +133,7 @@ PYBIND11_MODULE(native_perturber, module)
             "End the burst, and return all that was held.");
 
     py::class_<perturber, stream_block, perturber::sptr>(module, "perturber")
-        .def(py::init(&gnuradio::make_block_sptr<perturber, std::shared_ptr<defense>&, int&,
+        .def(py::init(&gnuradio::make_block_sptr<perturber, std::shared_ptr<defense>&, double&,
                                                  std::string&, budget&, std::string&>))
         .def("set_modulation", &perturber::set_modulation, "modulation"_a)
         .def("set_budget", &perturber::set_budget)
@@ -152,9 +154,10 @@ PYBIND11_MODULE(native_perturber, module)
         .def_readonly("time", &recogniser::run::time)
         .def_readonly("count", &recogniser::run::count)
         .def_readonly("level", &recogniser::run::level)
-        .def_readonly("is_doubtful", &recogniser::run::is_doubtful);
+        .def_property_readonly("is_muted",
+                               [](const recogniser::run& run) { return run.fate == run.MUTED; });
     py::class_<recogniser>(module, "recogniser")
-        .def(py::init<std::vector<signal_shape>, int, double, double>())
+        .def(py::init<std::vector<signal_shape>, double, double, double>())
         .def("start_burst", &recogniser::start_burst)
         .def(
             "push",

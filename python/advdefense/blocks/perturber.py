@@ -7,26 +7,25 @@ from typing import Any
 from ..bindings import native_perturber
 from ..defenses import Method, make_defense
 from ..defenses.budget import Budget
-from ..phy.waveform import Waveform
 from .failure import Native
 
 
 class perturber(Native, native_perturber.perturber):
     """Perturbs a modulated stream so that a listener's classifier misreads it.
 
-    Every sample comes out, at its own level and with its tags. On any failure the flowgraph
-    stops, and `error` and `check()` give the cause.
+    Every sample comes out, at its own level and with its tags; a noise floor comes out as zeros.
+    On any failure the flowgraph stops, and `error` and `check()` give the cause.
 
     Parameters:
-        modulation: What the stream carries. For the generator it may be "auto", which finds the
-            modulation and the roll-off.
-        sps: Samples per symbol.
+        modulation: What the stream carries. For the generator and the mimic it may be "auto",
+            which finds the modulation and the roll-off.
+        sps: Samples per symbol. For the generator and the mimic it need not be whole.
         rolloff: The excess bandwidth of the modulator's root-raised-cosine pulse.
         method: One of our methods by name, or your own defence: a function, a `Defense`,
-            "FILE.py:NAME" or an entry point's name. The default is the generator, or pdms if
-            `model` is a classifier.
-        model: A generator's file, or a surrogate classifier for the gradient methods.
-        classes: The order of the outputs of a surrogate that has no card.
+            "FILE.py:NAME" or an entry point's name. The default is the generator.
+        model: A classifier to mislead, or a generator's .npz file. If the classifier sees through
+            the generator, that is first fitted to it, and the result is kept for later calls.
+        classes: The order of the outputs of a classifier that has no card.
         strength, spr_db, epsilon: The perturbation's size, in at most one of these units.
         length_tag: The key of the tag that holds a burst's length.
         options: Go to the method, such as `decoy` or `steps`.
@@ -35,7 +34,7 @@ class perturber(Native, native_perturber.perturber):
     def __init__(
         self,
         modulation: str,
-        sps: int = 8,
+        sps: float = 8,
         rolloff: float = 0.25,
         method: Method = None,
         model: str | Path | None = None,
@@ -47,10 +46,10 @@ class perturber(Native, native_perturber.perturber):
         length_tag: str = "packet_len",
         **options: Any,
     ) -> None:
-        sps = Waveform.named("BPSK", sps, rolloff).sps  # any waveform checks these two
         budget = Budget(strength, spr_db, epsilon).native()
         defense = make_defense(method, sps, model, classes=classes, **options)
-        super().__init__(defense.for_stream(sps, rolloff), sps, modulation, budget, length_tag)
+        native = defense.for_stream(sps, rolloff, modulation)
+        super().__init__(native, sps, modulation, budget, length_tag)
         self.defense = defense
 
     def set_strength(self, strength: float) -> None:

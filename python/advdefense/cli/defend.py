@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--modulation",
         type=canonical_name,  # the defence says what it covers, which may be a user's own
         required=True,
-        help="what the recording carries; for the generator it may be auto",
+        help="what the recording carries; for the generator and the mimic it may be auto",
     )
-    options.add_pulse(parser)
+    options.add_pulse(parser, options.positive)
     options.add_defense(parser)
     parser.add_argument(
         "--noisy",
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> Report:
     recording = options.open_input(arguments, arguments.model, source_file(arguments.method))
     settings = options.defense_settings(arguments)
     if arguments.noisy:
-        if resolve_method(arguments.method, arguments.model) not in GRADIENT_METHODS:
+        if resolve_method(arguments.method) not in GRADIENT_METHODS:
             raise ValueError(f"--noisy needs one of the methods {', '.join(GRADIENT_METHODS)}")
         settings["check_signal"] = False
     block = perturber(arguments.modulation, arguments.sps, arguments.rolloff, **settings)

@@ -1,4 +1,4 @@
-"""Run the simulated link for each modulation, with the defence off and on, and cloaked."""
+"""Run the simulated link for each modulation, with the defence off and on, mimicked and cloaked."""
 
 import argparse
 from typing import Any
@@ -36,11 +36,14 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from ..defenses import resolve_method
     from ..defenses.keyed.mask import LINEAR
+    from ..defenses.mimic import NEAREST_DECOYS
     from ..evaluation.demo import run_cloaked, run_keyed, run_loopback, save_picture
     from ..pretrained import describe_intruder
 
     check_output(arguments.plot)
-    method = resolve_method(arguments.method, arguments.model)
+    method = resolve_method(arguments.method)
+    if method == "mimic":
+        raise ValueError("the demo always shows the mimic, beside the method that you name")
     is_fast = method == "generator"
     intruder = arguments.intruder or ("resnet" if is_fast else "field")
     settings = {
@@ -57,6 +60,11 @@ def run(arguments: argparse.Namespace) -> Report:
         runs["defended"].append(run_loopback(name, options.defense_settings(arguments), **settings))
         runs["clean"].append(run_loopback(name, None, **settings))
         cloaked.append(run_cloaked(name, *link_settings))
+    mimicked = {
+        name: run_loopback(name, {"method": "mimic"}, **settings)
+        for name in PAPER_CLASSES
+        if name in NEAREST_DECOYS
+    }
 
     modulations: dict[str, dict[str, float]] = {name: {} for name in PAPER_CLASSES}
     totals: dict[str, Any] = {}
@@ -79,7 +87,7 @@ def run(arguments: argparse.Namespace) -> Report:
         f"Defence: {method}. Intruder: {describe_intruder(str(intruder))}. "
         f"Simulated at {arguments.snr_db:g} dB, code rate {arguments.code_rate}."
     )
-    save_picture(runs["clean"], runs["defended"], cloaked, title, arguments.plot)
+    save_picture(runs["clean"], runs["defended"], mimicked, cloaked, title, arguments.plot)
     rows = [
         [name]
         + [f"{row[f'{state}_accuracy']:.1%}" for state in runs]
@@ -106,7 +114,18 @@ def run(arguments: argparse.Namespace) -> Report:
         f"The cloak, over all eight: accuracy {cloak['clean_accuracy']:.1%} off and "
         f"{cloak['accuracy']:.1%} on (chance is 12.5%), BER {cloak['ber']:.2g} in {bits} bits."
     )
+    mimic = {
+        name: {"accuracy": result.confusion.accuracy, "ber": result.ber, "bits": result.bits}
+        for name, result in mimicked.items()
+    }
+    mimic_lines = "".join(
+        f"The mimic, {name} as {NEAREST_DECOYS[name]}: accuracy "
+        f"{modulations[name]['clean_accuracy']:.1%} off and {row['accuracy']:.1%} on, "
+        f"BER {row['ber']:.2g} in {row['bits']} bits.\n"
+        for name, row in mimic.items()
+    )
     data = totals | {
+        "mimic": mimic,
         "cloak": cloak,
         "modulations": modulations,
         "keyed": {
@@ -120,5 +139,6 @@ def run(arguments: argparse.Namespace) -> Report:
         "picture": str(arguments.plot),
     }
     return Report(
-        f"{title}\n\n{table}\n\n{keyed_line}\n{cloak_line}\nPicture: {arguments.plot}", data
+        f"{title}\n\n{table}\n\n{mimic_lines}{keyed_line}\n{cloak_line}\nPicture: {arguments.plot}",
+        data,
     )

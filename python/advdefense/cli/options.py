@@ -147,8 +147,8 @@ def radio_settings(arguments: argparse.Namespace) -> "RadioSettings":
     )
 
 
-def add_sps(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--sps", type=count, default=8, help="samples per symbol (default 8)")
+def add_sps(parser: argparse._ActionsContainer, kind: Callable[[str], float] = count) -> None:
+    parser.add_argument("--sps", type=kind, default=8, help="samples per symbol (default 8)")
 
 
 def add_waveform(parser: argparse.ArgumentParser, required: bool = True) -> None:
@@ -158,8 +158,8 @@ def add_waveform(parser: argparse.ArgumentParser, required: bool = True) -> None
     add_pulse(parser)
 
 
-def add_pulse(parser: argparse.ArgumentParser) -> None:
-    add_sps(parser)
+def add_pulse(parser: argparse.ArgumentParser, sps: Callable[[str], float] = count) -> None:
+    add_sps(parser, sps)
     parser.add_argument("--rolloff", type=float, default=0.25, help="of the pulse (default 0.25)")
 
 
@@ -191,9 +191,9 @@ def add_defense(parser: argparse.ArgumentParser, *extra_methods: str) -> None:
         "--defense",
         type=defense(*extra_methods),
         help=f"{', '.join([*METHODS, *extra_methods])}, or your own as FILE.py:NAME "
-        "(default: generator, or pdms if --model is a classifier)",
+        "(default: generator)",
     )
-    add_model(parser, "your generator, or a surrogate classifier for the gradient methods")
+    add_model(parser, "a classifier to mislead, or your generator (.npz)")
     parser.add_argument("--decoy", type=modulation, help="the class to pass for")
     add_budget(parser)
 

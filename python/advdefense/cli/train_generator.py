@@ -3,6 +3,7 @@
 import argparse
 import ast
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from ..phy.modulations import MODULATIONS
@@ -11,6 +12,7 @@ from . import options
 from .report import Report
 
 _STEPS, _LEARNING_RATE = 4000, 6e-3
+_MOST_ACCURACY = 0.5  # over this, the surrogates are right more often than not
 
 
 def _constellation(text: str) -> tuple[str, list[complex]]:
@@ -62,7 +64,9 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     from ..defenses.generator.coverage import COVERED, own_constellation
+    from ..defenses.generator.measuring import Examination
     from ..defenses.generator.training import LinkSettings, train_generator
+    from ..defenses.generator.verdict import faults
     from ..defenses.generator.weights import GeneratorWeights
     from ..evaluation.scorecard.plan import can_judge
     from ..files import check_distinct
@@ -91,6 +95,11 @@ def run(arguments: argparse.Namespace) -> Report:
     checkpoint = checkpoint_path(arguments.output, command)
     schedule = Schedule(steps, arguments.seed, _LEARNING_RATE, checkpoint, "generator")
     weights = train_generator(surrogates, link, schedule, command, arguments.device, start)
+    test = Examination(surrogates, sum(link.rolloff) / 2, link.decoy, _MOST_ACCURACY, link.cost_db)
+    for surrogate in surrogates:
+        surrogate.network.cpu()
+    rows = tuple(test.measure(modulation, weights, start) for modulation in link.modulations)
+    weights = replace(weights, measured=weights.measured + rows)
     weights.save(arguments.output)
     file, name = shlex.quote(str(arguments.output)), shlex.quote(link.modulations[-1].name)
     step = (
@@ -98,9 +107,16 @@ def run(arguments: argparse.Namespace) -> Report:
         if can_judge(weights)
         else f"Try it with\n  advdefense defend IN OUT --modulation {name} --model {file}"
     )
+    found = faults(weights.measured)
+    verdict = (
+        "does not work" if found else f"steers {', '.join(weights.modulations)} to {link.decoy}"
+    )
     return Report(
-        f"{arguments.output}: steers {', '.join(weights.modulations)} to {link.decoy}. {step}",
-        {"command": command},
+        "\n".join(
+            [*map(str, rows), f"{arguments.output}: {verdict}. {'' if found else step}".strip()]
+        ),
+        {"command": command, "works": not found, "measured": [row.to_json() for row in rows]},
+        found and f"{found}. Give more --steps, or another --decoy or --link-cost-db",
     )
 
 

@@ -17,20 +17,23 @@ Method: TypeAlias = "str | Callable[..., Any] | Defense | None"
 # Method name to "module:class". Modules load on use, because most of them need torch.
 METHODS = {
     "generator": "generator.streaming:Generator",
+    "mimic": "mimic:Mimic",
     "pdms": "pdms:Pdms",
     "bb-dms": "bb_dms:BbDms",
     "bdms": "ber_aware:Bdms",
     "bodms": "ber_aware:Bodms",
     "rni": "rni:Rni",
 }
+# These run in C++, and take a fractional number of samples a symbol.
+REAL_TIME_METHODS = ("generator", "mimic")
 # These follow a classifier's gradient, and take the options `decoy` and `check_signal`.
 GRADIENT_METHODS = ("pdms", "bb-dms", "bdms", "bodms")
 
 
-def resolve_method(method: Method, model: str | Path | None = None) -> str:
-    """The method's name. The default is the generator, unless `model` is a classifier."""
+def resolve_method(method: Method) -> str:
+    """The method's name. The default is the generator."""
     if method is None or method == "":
-        return "pdms" if model and Path(model).suffix != ".npz" else "generator"
+        return "generator"
     if isinstance(method, str) and method not in METHODS and not sources.source_file(method):
         installed = sources.installed_names()
         if method not in installed:
@@ -46,10 +49,10 @@ def is_ours(method: Method) -> bool:
 
 
 def make_defense(
-    method: Method = None, sps: int = 8, model: str | Path | None = None, **options: Any
+    method: Method = None, sps: float = 8, model: str | Path | None = None, **options: Any
 ) -> "Defense":
     """Build a defence. `options` go to its class or function, less those that are None or ""."""
-    name = resolve_method(method, model)
+    name = resolve_method(method)
     given = {
         key: value
         for key, value in (options | {"model": model}).items()
@@ -58,7 +61,7 @@ def make_defense(
     if not is_ours(method):
         from .user_defense import UserDefense
 
-        return UserDefense(sources.load(method), name, sps, given)
+        return UserDefense(sources.load(method), name, whole_sps(sps), given)
     module, attribute = METHODS[name].split(":")
     build = getattr(importlib.import_module(f"{__name__}.{module}"), attribute)
     known = _keywords(build)
@@ -67,7 +70,16 @@ def make_defense(
             f"the method {name} got an unexpected keyword argument {min(unknown)!r}; "
             f"it takes {', '.join(sorted(known))}"
         )
-    return build(sps=sps, **given)
+    return build(sps=sps if name in REAL_TIME_METHODS else whole_sps(sps), **given)
+
+
+def whole_sps(sps: float) -> int:
+    if sps not in range(2, 65):
+        raise ValueError(
+            f"samples per symbol must be a whole number from 2 to 64, got {sps!r}; "
+            f"only the methods {' and '.join(REAL_TIME_METHODS)} take one in between"
+        )
+    return int(sps)
 
 
 def _keywords(build: type) -> set[str]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..bindings import native_perturber
-from ..phy.waveform import Waveform
 from . import Method, make_defense
 from .budget import Budget
 
@@ -18,7 +17,7 @@ _CHUNK = 1 << 16  # samples
 def defend(
     samples: ArrayLike,
     modulation: str,
-    sps: int = 8,
+    sps: float = 8,
     rolloff: float = 0.25,
     method: Method = None,
     model: str | Path | None = None,
@@ -33,14 +32,14 @@ def defend(
 
     Parameters:
         samples: A modulator's output at any level. Each row of a 2-D array is a burst of its own.
-        modulation: What the samples carry. For the generator it may be "auto".
-        sps: Samples per symbol.
+        modulation: What the samples carry. For the generator and the mimic it may be "auto".
+        sps: Samples per symbol. For the generator and the mimic it need not be whole.
         rolloff: The excess bandwidth of the modulator's root-raised-cosine pulse.
         method: One of our methods by name, or your own defence: a function, a `Defense`,
-            "FILE.py:NAME" or an entry point's name. The default is the generator, or pdms if
-            `model` is a classifier.
-        model: A generator's file, or a surrogate classifier for the gradient methods.
-        classes: The order of the outputs of a surrogate that has no card.
+            "FILE.py:NAME" or an entry point's name. The default is the generator.
+        model: A classifier to mislead, or a generator's .npz file. If the classifier sees through
+            the generator, that is first fitted to it, and the result is kept for later calls.
+        classes: The order of the outputs of a classifier that has no card.
         strength, spr_db, epsilon: The perturbation's size, in at most one of these units.
         options: Go to the method, such as `decoy` or `steps`.
 
@@ -65,13 +64,12 @@ def defend(
         )
     if array.dtype.kind != "c" and array.ndim == 2 and array.shape[1] == 2:
         raise ValueError(f"{array.shape} looks like I and Q apart; give I + 1j * Q")
-    sps = Waveform.named("BPSK", sps, rolloff).sps  # any waveform checks these two
     budget = Budget(strength, spr_db, epsilon).native()
     defense = make_defense(method, sps, model, classes=classes, **options)
 
     def new_stream() -> native_perturber.defended_stream:
         return native_perturber.defended_stream(
-            defense.for_stream(sps, rolloff), modulation, budget
+            defense.for_stream(sps, rolloff, modulation), modulation, budget
         )
 
     new_stream()  # refuses a wrong modulation even if there is no row

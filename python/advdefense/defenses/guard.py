@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +27,10 @@ def blamed_on(name: str) -> Iterator[None]:
         yield
     except BrokenPromise:
         raise
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        # Ctrl-C reaches only the main thread. Elsewhere, an interrupt is the user's code's own.
+        if isinstance(error, KeyboardInterrupt) and current_thread() is main_thread():
+            raise
         place = traceback.extract_tb(error.__traceback__)[-1]
         kind = ValueError if isinstance(error, ValueError) else RuntimeError
         raise kind(

@@ -38,10 +38,11 @@ class Defense(ABC):
         """Called on a scheduler thread before it defends anything."""
 
     def for_stream(
-        self, sps: int, rolloff: float, own: Modulation | None = None
+        self, sps: float, rolloff: float, modulation: str | Modulation
     ) -> native_perturber.defense:
-        """This defence as the C++ of one stream calls it. `own` stands in for its namesake."""
-        return native_perturber.python_defense(Bridge(self, sps, rolloff, own))
+        """This defence as the C++ of one stream calls it, which starts with `modulation`."""
+        own = None if isinstance(modulation, str) else modulation
+        return native_perturber.python_defense(Bridge(self, int(sps), rolloff, own))
 
 
 class Bridge:

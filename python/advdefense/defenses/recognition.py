@@ -16,13 +16,13 @@ def _indices(modulation: Modulation) -> tuple[float, float]:
 
 
 def recogniser_for(
-    modulations: Iterable[Modulation], sps: int, lowest_rolloff: float, highest_rolloff: float
+    modulations: Iterable[Modulation], sps: float, lowest_rolloff: float, highest_rolloff: float
 ) -> native_perturber.recogniser:
     """One that knows these modulations. It estimates the roll-off if the two given differ.
 
     Its `push(samples)` and `finish()` return runs of symbols, and raise ValueError for a stretch
     that is none of `modulations`. A run has `shape`, its modulation's index, and `time`, `count`
-    and `is_doubtful`; see recogniser.h. `start_burst(index)` begins the next burst.
+    and `is_muted`; see recogniser.h. `start_burst(index)` begins the next burst.
     """
     shapes = [
         native_perturber.signal_shape(

@@ -10,6 +10,8 @@ from .recognition import recogniser_for
 
 # Of another modulation, in excess of the declared one's: twice a long preamble and its header.
 MOST_FOREIGN_SYMBOLS = 512
+# Symbols. These defences treat every sample alike, so a burst that is too short to check may pass.
+_SHORTEST_BURST = 26
 
 
 def is_recognisable(modulation: Modulation) -> bool:
@@ -38,7 +40,9 @@ class SignalCheck:
     def around(self, inner: Burst) -> Burst:
         """Start a burst that `inner` defends."""
         self._recogniser.start_burst(0)
-        self._inner, self._held, self._passed = inner, np.empty(0, np.complex64), 0
+        self._inner, self._held = inner, np.empty(0, np.complex64)
+        self._passed = self._returned = 0
+        self._switches: list[int] = []  # the samples at which muting starts and ends, in turn
         return self
 
     def push(self, samples: np.ndarray) -> np.ndarray:
@@ -46,25 +50,42 @@ class SignalCheck:
         count = self._known_until(self._recogniser.push(samples)) - self._passed
         ready, self._held = np.split(self._held, [count])
         self._passed += len(ready)
-        return self._inner.push(ready) if len(ready) else ready
+        return self._muted(self._inner.push(ready)) if len(ready) else ready
 
     def finish(self) -> np.ndarray:
-        self._known_until(self._recogniser.finish())
+        if (symbols := (self._passed + len(self._held)) // self._sps) < _SHORTEST_BURST:
+            self._count_foreign(symbols + 1, "bursts that are too short to recognise")
+        else:
+            self._known_until(self._recogniser.finish())
         last = self._inner.push(self._held) if len(self._held) else self._held
-        return np.concatenate([last, self._inner.finish()])
+        return self._muted(np.concatenate([last, self._inner.finish()]))
 
     def _known_until(self, runs: list[Run]) -> int:
-        """The sample of the burst up to which `runs` leave no doubt."""
+        """The sample of the burst up to which `runs` reach."""
         declared, end = self._known[0], self._passed
         for run in runs:
             found = self._known[run.shape]
-            # The kinds of FSK shade into each other as the index and the filter vary.
-            is_declared = not run.shape or (found.is_fsk and declared.is_fsk)
-            self._foreign = max(0, self._foreign + (-run.count if is_declared else run.count))
-            if self._foreign > MOST_FOREIGN_SYMBOLS:
-                raise ValueError(
-                    f"the signal is not {declared.name} but {found.name}, and would go out unhidden"
-                )
-            if not run.is_doubtful:
-                end = max(end, int(run.time) + (run.count - 1) * self._sps)
+            if run.is_muted != len(self._switches) % 2:
+                self._switches.append(round(run.time - self._sps / 2) if end else 0)
+            if not run.is_muted:
+                # The kinds of FSK shade into each other as the index and the filter vary.
+                is_declared = not run.shape or (found.is_fsk and declared.is_fsk)
+                self._count_foreign(-run.count if is_declared else run.count, found.name)
+            end = max(end, int(run.time) + (run.count - 1) * self._sps, 1)
         return end
+
+    def _count_foreign(self, symbols: int, name: str) -> None:
+        self._foreign = max(0, self._foreign + symbols)
+        if self._foreign > MOST_FOREIGN_SYMBOLS:
+            raise ValueError(
+                f"the signal is not {self._known[0].name} but {name}, and would go out unhidden"
+            )
+
+    def _muted(self, defended: np.ndarray) -> np.ndarray:
+        first, self._returned = self._returned, self._returned + len(defended)
+        while len(self._switches) > 1 and self._switches[1] <= first:
+            del self._switches[:2]
+        if not self._switches:
+            return defended
+        passed = np.searchsorted(self._switches, np.arange(first, self._returned), "right")
+        return np.where(passed % 2, np.complex64(0), defended)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gnuradio import blocks
+from matplotlib.axes import Axes
 
 from ..blocks.cloak import cloak
 from ..blocks.front_end import front_end
@@ -13,6 +14,7 @@ from ..blocks.intruder_sink import intruder_sink
 from ..blocks.uncloak import uncloak
 from ..defenses.keyed.keys import scratch_key
 from ..defenses.keyed.mask import LINEAR
+from ..defenses.mimic import NEAREST_DECOYS
 from ..flowgraphs.link import Link
 from ..flowgraphs.loopback import count_errors
 from ..flowgraphs.offline import collect, play, run_chain
@@ -36,7 +38,8 @@ from .plots import (
 from .signal_quality import spectrum
 
 _KEYED_FRAMES = 4
-_CLOAKED_COLOUR = "#009e73"
+_CLOAKED_COLOUR, _MIMIC_COLOUR = "#009e73", "#cc79a7"
+_REACH = 1.8  # of a constellation's axes
 _NOISELESS_DB = 100.0
 
 
@@ -115,32 +118,48 @@ def _total(confusions: list[Confusion]) -> Confusion:
 
 
 def save_picture(
-    clean: list[Outcome], defended: list[Outcome], cloaked: list[Outcome], title: str, path: Path
+    clean: list[Outcome],
+    defended: list[Outcome],
+    mimicked: dict[str, Outcome],
+    cloaked: list[Outcome],
+    title: str,
+    path: Path,
 ) -> None:
-    """Constellations, spectra and confusion matrices. The runs follow `PAPER_CLASSES`."""
-    figure = new_figure(16, 11.5)
+    """Constellations, spectra and confusion matrices. The lists follow `PAPER_CLASSES`."""
+    figure = new_figure(16, 13.3)
     figure.suptitle(title, parse_math=False)
-    signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(1.7, 1))[:, 0]
-    grid = signals.subplots(4, len(PAPER_CLASSES), sharex="row", sharey="row")
+    signals, matrices = figure.subfigures(2, 1, squeeze=False, height_ratios=(2.1, 1))[:, 0]
+    grid = signals.subplots(5, len(PAPER_CLASSES), sharex="row", sharey="row")
     states = (
         ("defence off", clean, CLEAN_COLOUR),
         ("defence on", defended, DEFENDED_COLOUR),
         ("cloaked", cloaked, _CLOAKED_COLOUR),
     )
-    for row, ((state, runs, colour), axes) in enumerate(
-        zip(states, matrices.subplots(1, 3), strict=True)
+    for row, (state, runs, colour), axes in zip(
+        (0, 1, 3), states, matrices.subplots(1, 3), strict=True
     ):
         for column, (name, run) in enumerate(zip(PAPER_CLASSES, runs, strict=True)):
-            waveform = Waveform.named(name)
-            filtered = modem.receive_filter(run.transmitted[:16384], waveform)
-            symbols = filtered[waveform.first_symbol : -80 : waveform.sps]
-            draw_constellation(grid[row, column], symbols, 1.8, colour)
+            _draw_signal(grid[row, column], grid[4, column], name, run, colour)
             grid[0, column].set_title(name)
-            frequencies, shares = spectrum(run.transmitted, waveform.sps)
-            grid[3, column].plot(frequencies, 10 * np.log10(shares * 256), lw=0.6, color=colour)
-            grid[3, column].set(xlim=(-2, 2), ylim=(-70, 20), xlabel="cycles a symbol")
         grid[row, 0].set_ylabel(f"symbols, {state}")
         confusion = _total([run.confusion for run in runs])
         draw_confusion(axes, confusion, f"The intruder, {state}: {confusion.accuracy:.0%}")
-    grid[3, 0].set_ylabel("spectrum, dB")
+    for column, name in enumerate(PAPER_CLASSES):
+        if name in mimicked:
+            _draw_signal(grid[2, column], grid[4, column], name, mimicked[name], _MIMIC_COLOUR)
+            grid[2, column].set_xlabel(f"as {NEAREST_DECOYS[name]}")
+        else:
+            draw_constellation(grid[2, column], np.zeros(0, complex), _REACH)
+            grid[2, column].text(0, 0, "no mimic", ha="center", va="center", color="grey")
+    grid[2, 0].set_ylabel("symbols, mimic")
+    grid[4, 0].set_ylabel("spectrum, dB")
     save_figure(figure, path, dpi=80)
+
+
+def _draw_signal(points: Axes, band: Axes, name: str, run: Outcome, colour: str) -> None:
+    waveform = Waveform.named(name)
+    filtered = modem.receive_filter(run.transmitted[:16384], waveform)
+    draw_constellation(points, filtered[waveform.first_symbol : -80 : waveform.sps], _REACH, colour)
+    frequencies, shares = spectrum(run.transmitted, waveform.sps)
+    band.plot(frequencies, 10 * np.log10(shares * 256), lw=0.6, color=colour)
+    band.set(xlim=(-2, 2), ylim=(-70, 20), xlabel="cycles a symbol")

@@ -1,46 +1,88 @@
-"""The generator as a defence. It runs in C++ and does not load torch."""
+"""The generator as a defence. It runs in C++, and loads torch only to fit itself to a new model."""
 
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ...bindings import native_perturber
 from ...files import resolve_path
 from ...phy.modulations import Modulation, canonical_name
 from ...phy.waveform import Waveform
-from ...pretrained import GENERATOR
+from ...pretrained import GENERATOR, SHIPPED_INTRUDERS
 from ..budget import Budget
 from ..burst import Burst
 from ..interface import Defense
 from ..stream import DefendedStream
+from .fit_cache import AUTO, FitRequest, fitted_generator
+from .verdict import faults
 from .weights import GeneratorWeights
 
 
 class Generator(Defense):
-    """Steers every modulation that it covers to the decoy class that it was trained for.
+    """Steers every modulation that it covers to a decoy class.
 
     Parameters:
-        sps: Samples per symbol. It takes any, so this only matches the other defences.
-        model: A file from `advdefense train generator`, or None for the shipped one.
-        decoy: If given, it must be the file's.
+        sps: The samples per symbol of a classifier that has no card. The generator takes any.
+        model: A classifier to mislead, or a generator from `advdefense train generator`, whose
+            name ends in .npz. None is the shipped generator.
+        classes: The order of the outputs of a classifier that has no card.
+        decoy: The class to steer a classifier to. With none, it must be the generator's own.
+
+    Attributes:
+        weights: The generator. With a classifier, it is that of the stream that was opened last.
     """
 
     name = "generator"
     work_size = 1 << 16
 
     def __init__(
-        self, sps: int = 8, model: str | Path | None = None, *, decoy: str | None = None
+        self,
+        sps: float = 8,
+        model: str | Path | GeneratorWeights | None = None,
+        *,
+        classes: Sequence[str] | str | None = None,
+        decoy: str = "",
     ) -> None:
-        self.weights = GeneratorWeights.load(resolve_path(model) if model else GENERATOR)
-        if decoy and canonical_name(decoy) != self.weights.decoy:
+        self._request: Callable[[str, float], FitRequest] | None = None
+        decoy = canonical_name(decoy)
+        if isinstance(model, str | Path) and Path(model).suffix != ".npz":
+            file = model if model in SHIPPED_INTRUDERS else resolve_path(model)
+            names = tuple(classes.split(",") if isinstance(classes, str) else classes or ())
+            self._request, model = partial(FitRequest, file, names, sps, decoy=decoy), None
+        elif classes:
+            raise ValueError("classes are those of a classifier, so give its file as the model")
+        if not isinstance(model, GeneratorWeights):
+            model = GeneratorWeights.load(resolve_path(model) if model else GENERATOR)
+            if found := faults(model.measured):
+                warnings.warn(f"this generator was measured not to work: {found}", stacklevel=2)
+        if decoy not in ("", model.decoy) and not self._request:
             raise ValueError(
-                f"this generator's decoy is {self.weights.decoy}; make one for {decoy} with "
-                f"`advdefense train generator --decoy {decoy}`, or use the method pdms"
+                f"this generator's decoy is {model.decoy}; make one for {decoy} with "
+                f"`advdefense train generator --decoy {decoy}`, or give a classifier as the model"
             )
-        self._native = native_perturber.generator_weights(self.weights.to_bytes())
+        self.weights, self._native = model, native_perturber.generator_weights(model.to_bytes())
 
     def open(self, waveform: Waveform, budget: Budget) -> Burst:
         return DefendedStream(self, waveform, budget)
 
     def for_stream(
-        self, sps: int, rolloff: float, own: Modulation | None = None
+        self, sps: float, rolloff: float, modulation: str | Modulation
     ) -> native_perturber.defense:
-        return native_perturber.generator(self._native, sps, rolloff, canonical_name)
+        plain = native_perturber.generator(canonical_name, self._native, sps, rolloff)
+        if not self._request:
+            return plain
+        # A wrong setting is refused before any fitting.
+        first = plain.check(getattr(modulation, "name", modulation), Budget().native())
+        self.weights = fitted_generator(self._request(first, rolloff))
+
+        def checked_name(name: str) -> str:
+            if first not in (AUTO, canonical_name(name)):
+                raise ValueError(
+                    f"the generator was checked against your model for {first} alone, not {name}; "
+                    f'build the perturber with the modulation "{AUTO}" to have all checked'
+                )
+            return canonical_name(name)
+
+        fitted = native_perturber.generator_weights(self.weights.to_bytes())
+        return native_perturber.generator(checked_name, fitted, sps, rolloff)

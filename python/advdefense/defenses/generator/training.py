@@ -19,6 +19,7 @@ from .coverage import COVERED, describe
 from .learning_intruder import LearningIntruder
 from .likeness import Likeness
 from .network import GeneratorNetwork
+from .opponent import Opponent
 from .spectra import resized, squared, to_samples
 from .weights import GeneratorWeights, NetworkCard
 
@@ -32,6 +33,7 @@ _TEMPERATURE = 3.0  # pushes on past the surrogates' boundaries, which is what t
 _DUAL_RATE, _EXCESS_WEIGHT = 0.01, 0.2
 _ALONG_WEIGHT, _PEAK_WEIGHT, _EVASION_WEIGHT = 20.0, 300.0, 0.2
 _LIKENESS_WEIGHT = 1.0
+_FIT_DUAL_RATE = 0.015  # a fit has few steps in which to settle its prices
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def train_generator(
     command: str = "",
     device: str = "cpu",
     start: GeneratorWeights | None = None,
+    opponent: Opponent | None = None,
 ) -> GeneratorWeights:
     """Train one network for each of the link's modulations.
 
@@ -69,22 +72,27 @@ def train_generator(
         device: "cpu" or "cuda".
         start: A generator to carry on from. Those of its networks that the link does not name
             are kept as they are.
+        opponent: For a fit of one modulation. It takes the place of one of each step's surrogates.
     """
     if not surrogates or not link.modulations:
         raise ValueError("training a generator needs a surrogate and a modulation")
     for rolloff in link.rolloff:
         Waveform.named(link.decoy, rolloff=rolloff)
     for surrogate in surrogates:
-        surrogate.class_index(link.decoy)
+        if link.decoy not in surrogate.card.classes:
+            raise ValueError(
+                f"the surrogate {surrogate.name} has no class {link.decoy}, so give --decoy one of "
+                f"{', '.join(surrogate.shared_classes() or surrogate.card.classes)}"
+            )
+    for surrogate in [*surrogates, *([opponent.classifier] if opponent else [])]:
         if surrogate.card.window > SYMBOLS * surrogate.card.sps:
             raise ValueError(f"the surrogate {surrogate.name} hears more than {SYMBOLS} symbols")
         surrogate.network.to(device)
     if len({modulation.name for modulation in link.modulations}) < len(link.modulations):
         raise ValueError("two of the modulations have the same name")
-    if start and (start.decoy, start.rolloffs[0], start.rolloffs[-1]) != (
-        link.decoy,
-        *link.rolloff,
-    ):
+    # A fit is for one link, so it may learn a single roll-off of the file's range.
+    rolloffs = (start.rolloffs[0], start.rolloffs[-1]) if start and opponent else link.rolloff
+    if start and (start.decoy, start.rolloffs[0], start.rolloffs[-1]) != (link.decoy, *rolloffs):
         raise ValueError(
             f"the generator to start from has the decoy {start.decoy} and roll-offs from "
             f"{start.rolloffs[0]:g} to {start.rolloffs[-1]:g}; give the same, or start afresh"
@@ -93,11 +101,11 @@ def train_generator(
     network = GeneratorNetwork([describe(each, link.decoy) for each in link.modulations], hidden)
     if start:
         network.take(start)
-    trainer = _Trainer(network, surrogates, link, schedule.seed).to(device)
+    trainer = _Trainer(network, surrogates, link, schedule.seed, opponent).to(device)
     if start:
         trainer.take_prices(start)
     optimise(trainer, trainer.losses(), schedule)
-    weights = trainer.export(command)
+    weights = trainer.export(command, rolloffs)
     return start.updated(weights) if start else weights
 
 
@@ -112,8 +120,10 @@ class _Trainer(torch.nn.Module):
         surrogates: Sequence[Classifier],
         link: LinkSettings,
         seed: int,
+        opponent: Opponent | None,
     ) -> None:
         super().__init__()
+        self.opponent = opponent
         self.network, self.surrogates, self.link = network, surrogates, link
         self.rows = rows_for(network.cards)
         self.learner = LearningIntruder(len(network.cards))
@@ -159,13 +169,14 @@ class _Trainer(torch.nn.Module):
     def _price(self, excess: torch.Tensor) -> torch.Tensor:
         """The augmented Lagrangian's penalty. A price rises while its limit is passed."""
         penalty = self.prices.clone() * excess + _EXCESS_WEIGHT * excess.relu().square()
-        self.prices.add_(_DUAL_RATE * excess.detach().clamp(-1, 1)).clamp_(min=0)
+        rate = _FIT_DUAL_RATE if self.opponent else _DUAL_RATE
+        self.prices.add_(rate * excess.detach().clamp(-1, 1)).clamp_(min=0)
         return penalty.sum(1).mean()
 
     def _exposure(self, sent: torch.Tensor) -> torch.Tensor:
         """The surrogates' mean cross-entropy on the decoy, and the losses of the other judges."""
         losses, odds = [], self.resistance.cpu() ** 2 + 1e-6
-        drawn = min(_SURROGATES_A_STEP, len(self.surrogates))
+        drawn = min(_SURROGATES_A_STEP - bool(self.opponent), len(self.surrogates))
         for index in torch.multinomial(odds, drawn, generator=self.channel_rng).tolist():
             surrogate = self.surrogates[index]
             logits = surrogate.logits(self._heard(sent, surrogate.card.sps, surrogate.card.window))
@@ -175,6 +186,8 @@ class _Trainer(torch.nn.Module):
         heard = self._heard(sent, self.learner.SPS, WINDOW)
         unlikeness = self.likeness(heard.unflatten(0, (len(sent), -1)))
         exposure = torch.stack(losses).mean() + _LIKENESS_WEIGHT * unlikeness
+        if self.opponent:
+            exposure = self.opponent.loss(sent, self._heard, exposure)
         if len(self.network.cards) == 1:  # there is nothing to tell apart
             return exposure
         labels = self.labels.repeat_interleave(len(heard) // len(sent))
@@ -193,8 +206,8 @@ class _Trainer(torch.nn.Module):
         return _HEARING.receive(windows, self.channel_rng)
 
     @torch.no_grad()
-    def export(self, command: str) -> GeneratorWeights:
-        cards, rolloffs = self.network.cards, np.unique(np.linspace(*self.link.rolloff, 4)).tolist()
+    def export(self, command: str, ends: tuple[float, float]) -> GeneratorWeights:
+        cards, rolloffs = self.network.cards, np.unique(np.linspace(*ends, 4)).tolist()
         rows = [Row(card, (card.fsk_index, card.fsk_index)) for card in cards]
 
         def amplitude(rolloff: float) -> torch.Tensor:

@@ -16,6 +16,7 @@ import numpy as np
 from ...files import atomic_output
 from ...phy.modulations import find_modulation
 from .geometry import CONTEXT, INPUTS, OUTPUTS, PULSE_SPAN, PULSE_TAPER
+from .verdict import Measured
 
 FORMAT_VERSION = 2
 KINDS = ("linear", "offset", "fsk")
@@ -105,6 +106,7 @@ class GeneratorWeights:
         pulse_taper: The beta of the Kaiser window on that pulse; 0 cuts it off square.
         prices: By network, where training left the prices of its limits. Only further training
             reads them, and a file need not have them.
+        measured: What the networks were found to do. A file need not have this either.
     """
 
     networks: tuple[NetworkCard, ...]
@@ -118,6 +120,7 @@ class GeneratorWeights:
     pulse_span: int = PULSE_SPAN
     pulse_taper: float = PULSE_TAPER
     prices: dict[str, list[float]] = field(default_factory=dict)
+    measured: tuple[Measured, ...] = ()
 
     def __post_init__(self) -> None:
         count = len(self.networks)
@@ -161,6 +164,7 @@ class GeneratorWeights:
             rolloff_slope=joined(self.rolloff_slope, newer.rolloff_slope),
             amplitudes=joined(self.amplitudes, newer.amplitudes),
             prices=self.prices | newer.prices,
+            measured=tuple(row for row in self.measured if row.modulation not in newer.modulations),
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:
@@ -188,6 +192,7 @@ class GeneratorWeights:
             "pulse_taper": self.pulse_taper,
             "networks": [network.to_json() for network in self.networks],
             "prices": self.prices,
+            "measured": [row.to_json() for row in self.measured],
         }
         file = io.BytesIO()
         np.savez(file, card=json.dumps(card), **self._arrays())
@@ -211,6 +216,7 @@ class GeneratorWeights:
                     card["pulse_span"],
                     card["pulse_taper"],
                     dict(card.get("prices", {})),
+                    tuple(Measured(**row) for row in card.get("measured", ())),
                 )
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(

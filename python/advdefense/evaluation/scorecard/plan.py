@@ -28,7 +28,9 @@ _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
 
 
 def default_defenses(quick: bool) -> tuple[str, ...]:
-    return ("generator", "keyed") if quick else (*METHODS, "keyed")
+    """The mimic covers three modulations, and has a scorecard of its own."""
+    methods = ("generator",) if quick else (name for name in METHODS if name != "mimic")
+    return (*methods, "keyed")
 
 
 def can_judge(weights: GeneratorWeights) -> bool:
@@ -72,6 +74,11 @@ class Plan:
 
     @cached_property
     def _methods(self) -> list[Entry]:
+        if "mimic" in self.defenses:
+            raise ValueError(
+                "the mimic is judged against its decoys, in tables of its own; "
+                "ask for it with no other defence, generator or model"
+            )
         entries = dict.fromkeys(
             Entry(resolve_method(method))
             if is_ours(method)

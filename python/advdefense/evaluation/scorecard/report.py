@@ -5,6 +5,7 @@ from typing import Any
 from tabulate import tabulate
 
 from .. import speed
+from ..mimic.study import run_mimic_scorecard
 from ..studies.runner import Row, Run, Study, Summary, run_study
 from .plan import Plan
 from .presentation.comparison import compare
@@ -17,6 +18,8 @@ _NAME = "scorecard"
 
 
 def run_scorecard(plan: Plan, run: Run) -> Summary:
+    if plan == Plan(("mimic",)):
+        return run_mimic_scorecard(run)
     data: dict[str, Any] = {}
     stems: list[str] = []
 

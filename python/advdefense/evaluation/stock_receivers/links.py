@@ -115,9 +115,13 @@ class StockLink:
         )
         return [linear, *[_PartDelay(1, sps // 2)] * modulation.staggered]
 
-    def demodulator(self, width: float) -> list[Any]:
-        """Blocks from samples at unit power to symbol values, with loops of this `width`."""
+    def demodulator(self, width: float, carrier_width: float = 0) -> list[Any]:
+        """Blocks from samples at unit power to symbol values, with loops of this `width`.
+
+        The carrier loop may have a width of its own.
+        """
         modulation, sps = self.waveform.modulation, self.waveform.sps
+        carrier_width = carrier_width or width
         if self.timing == _DISCRIMINATOR:
             taps = filter.firdes.low_pass(1, sps, _CHANNEL_CUTOFF, _CHANNEL_TRANSITION)
             if modulation.name == "GMSK":
@@ -130,7 +134,7 @@ class StockLink:
         if modulation.staggered:
             # The two parts can be lined up only once the carrier's phase is known.
             matched = filter.fir_filter_ccf(1, self._pulse(1, 1))
-            carrier = digital.costas_loop_cc(width / sps, 4)
+            carrier = digital.costas_loop_cc(carrier_width / sps, 4)
             timing = self._symbol_sync(width, digital.IR_MMSE_8TAP)
             return [matched, carrier, _PartDelay(0, sps // 2), timing, decoder]
         stages = [self._timing_loop(width)]
@@ -144,9 +148,11 @@ class StockLink:
         if modulation.turn:
             stages.append(blocks.rotator_cc(-2 * math.pi * modulation.turn))
         if not self._has_costas:
-            carrier = digital.constellation_receiver_cb(self._constellation(), width, -0.25, 0.25)
+            carrier = digital.constellation_receiver_cb(
+                self._constellation(), carrier_width, -0.25, 0.25
+            )
             return [*stages, carrier]
-        stages += [digital.costas_loop_cc(width, self._costas_order), decoder]
+        stages += [digital.costas_loop_cc(carrier_width, self._costas_order), decoder]
         return [*stages, *[digital.diff_decoder_bb(4)] * self.is_differential]
 
     @property

@@ -31,6 +31,11 @@ def floor_snr_db(modulation: Modulation) -> float:
     return 30.0 + max(0, round(20 * math.log10(2 * math.sin(math.pi / 8) / closest)))
 
 
+def likely_threshold_db(modulation: Modulation) -> float:
+    """With ideal synchronisation, a BER of 1% needs an Es/N0 near 10 / d^2 for points d apart."""
+    return 11 - 20 * math.log10(np.abs(modulation.neighbours[0]).min()) + 6 * modulation.is_fsk
+
+
 class Trial:
     """Random bits from a link's stock modulator, through a defence and the link's channel.
 
@@ -69,13 +74,13 @@ class Trial:
     def _symbols(self, bits: int) -> int:
         return self._settling + bits // self.link.waveform.modulation.bits_per_symbol + 2 * _TAIL
 
-    def receive(self, es_n0_db: float, width: float, bits: int) -> Tally:
+    def receive(self, es_n0_db: float, width: float, bits: int, carrier_width: float = 0) -> Tally:
         """The errors in about the first `bits`, with loops of this `width`."""
         symbols = self._symbols(bits)
         part = slice(symbols * self.link.waveform.sps)
         heard = self._air[part] + self._noise[part] * 10 ** (-es_n0_db / 20)
         sink = blocks.vector_sink_b(1, symbols)
-        run_chain(play([heard]), *self.link.demodulator(width), sink)
+        run_chain(play([heard]), *self.link.demodulator(width, carrier_width), sink)
         return tally(
             np.frombuffer(bytes(sink.data()), np.uint8),
             [reference[: symbols - _TAIL] for reference in self._references],
@@ -98,11 +103,13 @@ def widest_clean_loops(clean: Trial, bits: int) -> tuple[float, Tally] | None:
     return None
 
 
-def threshold_db(ber_at: Callable[[float], float], start_db: float, most_db: float) -> float | None:
+def threshold_db(
+    ber_at: Callable[[float], float], start_db: float, most_db: float, target: float = TARGET_BER
+) -> float | None:
     """The Es/N0 at which the BER crosses the target, or None if it does not by `most_db`."""
 
     def excess(es_n0_db: float) -> float:
-        return math.log(max(ber_at(es_n0_db), 1e-6) / TARGET_BER)
+        return math.log(max(ber_at(es_n0_db), 1e-6) / target)
 
     here, before = start_db, excess(start_db)
     step = 1.0 if before > 0 else -1.0
@@ -145,8 +152,7 @@ def measure_link(
     width, reference = found
     defended, few = Trial(link, transmit, bits, seed), min(bits, _THRESHOLD_BITS)
     floor = defended.receive(es_n0_db, width, bits)
-    # With ideal synchronisation, a BER of 1% needs an Es/N0 of about 10 / d^2 for points d apart.
-    start = 11 - 20 * math.log10(np.abs(modulation.neighbours[0]).min()) + 6 * modulation.is_fsk
+    start = likely_threshold_db(modulation)
     before = threshold_db(lambda db: clean.receive(db, width, few).ber, start, es_n0_db)
     after = before and threshold_db(
         lambda db: defended.receive(db, width, few).ber, before + 1.5, es_n0_db

@@ -1,0 +1,1 @@
+"""The mimic's scorecard: can anyone tell it from its decoy, and what does the link pay?"""

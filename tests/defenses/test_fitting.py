@@ -1,0 +1,144 @@
+"""The generator against a user's own classifier: checked, fitted if need be, and remembered."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from gnuradio import advdefense
+from gnuradio.advdefense.defenses.generator import fit_cache, fitting
+from gnuradio.advdefense.defenses.generator.measuring import link_cost_db
+from gnuradio.advdefense.defenses.generator.weights import GeneratorWeights
+from gnuradio.advdefense.evaluation.scorecard.entries import Entry, link_conditions
+from gnuradio.advdefense.evaluation.scorecard.listeners import Traffic
+from gnuradio.advdefense.intruders.model_files import load_classifier
+from gnuradio.advdefense.intruders.training import train_classifier, trainable_copy
+from gnuradio.advdefense.optimisation import Schedule
+from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.pretrained import GENERATOR
+from support import Adapted, call, noise, save_traced, signal, through
+
+CLASSES = ("BPSK", "QPSK", "8PSK", "QAM16")  # no QAM64, which is the shipped decoy
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path / "advdefense/generators"
+
+
+@pytest.fixture(scope="module")
+def adapted(tmp_path_factory):
+    """A TorchScript file with no card, of a model that has learned from defended traffic."""
+    conditions, rng = link_conditions(8, CLASSES).at(20), np.random.default_rng(1)
+    parts = [Entry(method).traffic(conditions, 8, rng) for method in ("generator", "none")]
+    streams, labels = map(torch.cat, zip(*parts, strict=True))
+    start, cuts = load_classifier(), torch.Generator().manual_seed(0)
+    outputs = torch.tensor([start.class_index(name) for name in CLASSES])
+    traffic, model = (
+        Traffic(streams, outputs[labels], conditions),
+        Adapted(after=lambda y: y[:, outputs]),
+    )
+    model.inner = trainable_copy(start)
+    train_classifier(
+        model.inner, lambda: traffic.windows(32, 128, cuts), conditions, Schedule(150, 0)
+    )
+    return save_traced(model, tmp_path_factory.mktemp("models") / "mine.pt")
+
+
+def accuracy(model, samples, rng):
+    classifier = load_classifier(model, CLASSES if model != "cldnn" else None)
+    windows = (samples + noise(rng, len(samples), 20)).reshape(-1, 128)
+    return np.mean(classifier.probabilities(windows).argmax(1) == classifier.class_index("QPSK"))
+
+
+def test_a_model_that_sees_through_is_fitted_to_once(adapted, cache, rng, monkeypatch, capsys):
+    monkeypatch.setattr(fitting, "_STEPS", 500)
+    clean, state = signal("QPSK", 1 << 17), torch.get_rng_state()
+    block = advdefense.perturber("QPSK", model=adapted, classes=CLASSES)
+    assert torch.equal(state, torch.get_rng_state())
+    assert block.defense.name == "generator" and "fitting QPSK" in capsys.readouterr().err
+    sent = through(clean, block)
+    assert accuracy(adapted, advdefense.defend(clean, "QPSK"), rng) > 0.9
+    assert accuracy(adapted, sent, rng) < 0.17 and accuracy("cldnn", sent, rng) < 0.4
+    (row,) = block.defense.weights.measured
+    assert row.before > 0.9 and row.after <= 0.15 and 0.5 < row.cost_db < 2.2
+    with pytest.raises(ValueError, match="for QPSK alone, not BPSK"):
+        block.set_modulation("BPSK")
+
+    again = (
+        "import sys, numpy as np; from gnuradio import advdefense\n"
+        "clean = np.fromfile(sys.argv[2], np.complex64)\n"
+        f"sent = advdefense.defend(clean, 'QPSK', model=sys.argv[1], classes={CLASSES})\n"
+        "sent.tofile(sys.argv[2])\n"
+        "assert 'torch' not in sys.modules"
+    )
+    clean.tofile(file := cache / "samples")
+    subprocess.run([sys.executable, "-c", again, adapted, file], check=True)
+    assert np.array_equal(np.fromfile(file, np.complex64), sent)
+
+
+def test_a_model_that_is_misled_already_gets_the_shipped_generator(cache, tmp_path):
+    clean = signal("BPSK", 8000)
+    clean.tofile(file := tmp_path / "clean.cf32")
+    for _ in range(2):
+        report = call(
+            "defend", file, tmp_path / "air.cf32", "--modulation", "BPSK", "--model", "deep-cnn"
+        )
+        assert report.data["method"] == "generator"
+        assert np.array_equal(
+            np.fromfile(tmp_path / "air.cf32", "c8"), advdefense.defend(clean, "BPSK")
+        )
+        (kept,) = cache.iterdir()
+        kept.write_bytes(b"damaged")
+
+
+def test_a_fit_that_fails_is_never_used(adapted, monkeypatch):
+    monkeypatch.setattr(fitting, "_STEPS", 2)
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"does not work against .* QPSK is still named \d+%"):
+            advdefense.perturber("QPSK", model=adapted, classes=CLASSES)
+        monkeypatch.setattr(fitting, "fit", None)  # the failure is remembered
+
+
+def test_the_cache_follows_the_model_the_settings_and_the_code(tmp_path, monkeypatch):
+    def file(content=b"a", name="mine.pt", **changes):
+        (tmp_path / name).write_bytes(content)
+        settings = {"classes": (), "sps": 8, "modulation": "QPSK", "rolloff": 0.25, "decoy": ""}
+        return fit_cache.FitRequest(tmp_path / name, **settings | changes).cache_file()
+
+    changes = {
+        "classes": ("A", "B"),
+        "sps": 4,
+        "modulation": "BPSK",
+        "rolloff": 0.3,
+        "decoy": "PAM4",
+    }
+    files = [file(), file(b"b"), *(file(**{key: value}) for key, value in changes.items())]
+    assert file(name="renamed.pt", sps=8.0) == files[0]
+    monkeypatch.setattr(fit_cache, "_code_digest", lambda: b"other")
+    assert len({*files, file()}) == len(files) + 1
+
+
+def test_training_that_does_not_work_says_so(tmp_path):
+    words = "--surrogate", "field", "--modulation", "QPSK", "--steps", 10
+    report = call("train", "generator", "-o", tmp_path / "g.npz", *words)
+    (row,) = report.data["measured"]
+    assert "does not work" in report.text and "steers" not in report.text
+    assert row["clean"] > 0.9 and row["after"] > 0.5 and "QPSK is still named" in report.failure
+    with pytest.warns(UserWarning, match="measured not to work"):
+        advdefense.perturber("QPSK", model=tmp_path / "g.npz")
+
+
+def test_training_against_a_model_without_the_decoy_names_the_option(adapted, tmp_path):
+    words = "--surrogate", adapted, "--classes", ",".join(CLASSES)
+    with pytest.raises(ValueError, match="no class QAM64, so give --decoy one of 8PSK, BPSK"):
+        call("train", "generator", "-o", tmp_path / "g.npz", *words)
+
+
+def test_the_measured_cost_is_near_zero_for_the_decoy_and_near_the_budget_for_the_rest():
+    weights = GeneratorWeights.load(GENERATOR)
+    assert abs(link_cost_db(Waveform.named("QAM64", 4), weights)) < 0.25
+    for name in ("QPSK", "OQPSK", "PI4QPSK", "CPFSK"):
+        assert 1 < link_cost_db(Waveform.named(name, 4), weights) < 2.2
