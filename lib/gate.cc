@@ -67,7 +67,7 @@ void gate::end_burst()
 {
     judge_before(INFINITY, nullptr);
     if (!d_known_power)
-        throw refusal{"", 0};
+        throw refusal{"", d_signal.received() - MOST_SPOILT * d_signal.sps};
     d_data.end_signal();
     d_cleared = d_passed.size();
 }

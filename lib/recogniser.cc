@@ -266,7 +266,7 @@ private:
         const double time = std::max(0.0, *reason.time - SHORTEST * d_sps);
         const double rolloff = std::exchange(d_rolloff, burst_samples::UNMATCHED);
         std::optional<found> unmatched;
-        for (int skipped = 0; skipped <= REACH && !unmatched; skipped += 4)
+        for (int skipped = 0; skipped <= SHORTEST && !unmatched; skipped += 4)
             unmatched = acquire_points(time + skipped * d_sps, false);
         d_rolloff = rolloff;
         if (unmatched)
