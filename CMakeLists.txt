@@ -19,7 +19,8 @@ pkg_check_modules(libsodium REQUIRED IMPORTED_TARGET libsodium)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(nlohmann_json 3 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS lib/*.cc lib/cloak/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS lib/*/*.cc)
+list(FILTER sources EXCLUDE REGEX "/virtual_radio/[^/]*$") # a module of its own
 add_library(gnuradio-advdefense SHARED ${sources})
 target_include_directories(gnuradio-advdefense PRIVATE lib
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
@@ -27,7 +28,7 @@ target_link_libraries(gnuradio-advdefense
   PUBLIC gnuradio::gnuradio-runtime gnuradio::gnuradio-fft
   PRIVATE hwy::hwy PkgConfig::libzip PkgConfig::libsodium Eigen3::Eigen nlohmann_json::nlohmann_json)
 set(shipped_generator "${PROJECT_SOURCE_DIR}/python/advdefense/pretrained/generator.npz")
-set_source_files_properties(lib/shipped_generator.cc PROPERTIES
+set_source_files_properties(lib/perturber/shipped_generator.cc PROPERTIES
   OBJECT_DEPENDS "${shipped_generator}" COMPILE_DEFINITIONS "SHIPPED_GENERATOR=\"${shipped_generator}\"")
 target_compile_features(gnuradio-advdefense PUBLIC cxx_std_17)
 target_compile_options(gnuradio-advdefense PRIVATE -Wall -Wextra -fno-math-errno

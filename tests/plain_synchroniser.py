@@ -1,4 +1,4 @@
-"""The plain NumPy reference for lib/frame_recovery.cc and lib/frame_equaliser.cc."""
+"""The plain NumPy reference for lib/link/frame_recovery.cc and lib/link/frame_equaliser.cc."""
 
 from dataclasses import dataclass
 

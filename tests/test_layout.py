@@ -9,7 +9,7 @@ LAYERS = [
     {"phy"},
     {"link", "attacks"},
     {"intruders", "recordings"},
-    {"defenses", "resilience"},
+    {"defenses", "listening", "resilience"},
     {"blocks"},
     {"flowgraphs"},
     {"evaluation"},

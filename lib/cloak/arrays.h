@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "../vectors.h"
+#include "kernels/vectors.h"
 
 namespace gr::advdefense::cloaking
 {

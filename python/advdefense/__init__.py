@@ -36,7 +36,7 @@ _BLOCK_MODULES = {
     "adversarial_channel": "blocks.adversarial_channel",
 }
 _OTHER_MODULES = {
-    "classify": "intruders.finding.arrays",
+    "classify": "listening.arrays",
     "defend": "defenses.arrays",
     "scorecard": "evaluation.scorecard.function",
     "Defense": "defenses.interface",

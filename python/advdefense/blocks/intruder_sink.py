@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..intruders.finding.following import Follower
+from ..listening.following import Follower
 from ..intruders.model_files import load_classifier
 from .classifier_sink import ClassifierSink, Judgement
 

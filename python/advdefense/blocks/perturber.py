@@ -1,4 +1,4 @@
-"""The block that defends a stream. Its work is in lib/perturber.cc."""
+"""The block that defends a stream. Its work is in lib/perturber/perturber.cc."""
 
 from collections.abc import Sequence
 from pathlib import Path

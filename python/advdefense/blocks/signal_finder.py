@@ -11,9 +11,9 @@ import pmt
 from gnuradio import gr
 
 from ..bindings.native_blocks import END_TAG, pad_end
-from ..intruders.finding.arrays import model_for
-from ..intruders.finding.results import Classification, Signal
-from ..intruders.finding.search import BLOCK, Hints, Search
+from ..listening.arrays import model_for
+from ..listening.results import Classification, Signal
+from ..listening.search import BLOCK, Hints, Search
 from ..intruders.threads import use_one_torch_thread
 from .failure import Fallible, stops_on_error
 

@@ -12,7 +12,7 @@ from .status import StatusLine, counted, printable, simulation_note
 if TYPE_CHECKING:
     from ..blocks.signal_finder import signal_finder
     from ..flowgraphs.endpoints import Endpoint
-    from ..intruders.finding.results import Classification
+    from ..listening.results import Classification
 
 _LIVE_BLOCK = 1 << 18  # samples: a quarter of a second at 1 MS/s
 _MOST_ROWS = 12
@@ -64,8 +64,8 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.annotating import annotated_copy
     from ..flowgraphs.endpoints import open_source
     from ..flowgraphs.running import run_checked
-    from ..intruders.finding.arrays import check_heard
-    from ..intruders.finding.waterfall import Waterfall
+    from ..listening.arrays import check_heard
+    from ..listening.waterfall import Waterfall
     from ..phy.modulations import canonical_name
     from ..recordings.writing import Writer, output_files
 
@@ -130,7 +130,7 @@ def run(arguments: argparse.Namespace) -> Report:
 
 def _finder(arguments: argparse.Namespace, source: "Endpoint") -> "signal_finder":
     from ..blocks.signal_finder import signal_finder
-    from ..intruders.finding.search import BLOCK
+    from ..listening.search import BLOCK
 
     recording, centre = source.recording, arguments.center_freq
     if centre is None and recording and arguments.freq:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..intruders.finding.examination import TONE
-from ..intruders.finding.results import Signal
+from ..listening.examination import TONE
+from ..listening.results import Signal
 from ..intruders.labels import NO_SIGNAL, UNKNOWN, label_of
 from ..recordings.recording import Recording
 from ..recordings.truth import truths

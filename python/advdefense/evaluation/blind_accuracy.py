@@ -12,8 +12,8 @@ import scipy.fft
 from scipy.signal import resample
 from tabulate import tabulate
 
-from ..intruders.finding.arrays import classify
-from ..intruders.finding.results import Classification
+from ..listening.arrays import classify
+from ..listening.results import Classification
 from ..intruders.labels import NO_SIGNAL, UNKNOWN
 from ..intruders.model_files import load_classifier
 from ..phy import modem

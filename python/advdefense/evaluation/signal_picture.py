@@ -11,8 +11,8 @@ from matplotlib.ticker import EngFormatter
 from matplotlib.transforms import Bbox
 from scipy.ndimage import uniform_filter1d
 
-from ..intruders.finding.results import Classification, Signal
-from ..intruders.finding.search import Hints
+from ..listening.results import Classification, Signal
+from ..listening.search import Hints
 from ..intruders.labels import UNKNOWN
 from .plots import CLEAN_COLOUR, new_figure, save_figure
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..blocks.front_end import front_end
 from ..flowgraphs.offline import collect, play
 from ..intruders.classifier import Classifier
-from ..intruders.finding.arrays import classify
+from ..listening.arrays import classify
 from ..recordings.truth import CLEAN
 from .plan import Plan, Point
 from .sending import SETTLING_SECONDS

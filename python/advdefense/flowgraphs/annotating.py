@@ -10,8 +10,8 @@ from gnuradio import gr
 
 from ..blocks.recording_io import ChunkSource, RecordingSink
 from ..blocks.tuner import Tuner
-from ..intruders.finding.results import Signal
-from ..intruders.finding.search import Search
+from ..listening.results import Signal
+from ..listening.search import Search
 from ..recordings.metadata import MODEL_LABELLED, Annotation, Capture
 from ..recordings.recording import Recording
 from ..recordings.tuning import centred_on, tuned_metadata

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import scipy.fft
 
-from ..classifier import Classifier
+from ..intruders.classifier import Classifier
 from .alphabets import kurtosis
 from .bands import Band
 from .lines import CERTAIN, repeats, strongest_lines

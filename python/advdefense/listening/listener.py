@@ -7,7 +7,7 @@ import torch
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import welch
 
-from ...phy.synchronisation import BlindSynchroniser
+from ..phy.synchronisation import BlindSynchroniser
 from .alphabets import (
     HALF_PI_BPSK,
     Fit,

@@ -1,6 +1,6 @@
 #include <gnuradio/advdefense/frame_synchroniser.h>
 
-#include "vectors.h"
+#include "kernels/vectors.h"
 
 namespace gr::advdefense
 {

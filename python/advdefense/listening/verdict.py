@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..labels import UNKNOWN
+from ..intruders.labels import UNKNOWN
 from .alphabets import alphabets
 from .examination import Evidence
 from .listener import WIDE_FSK

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "vectors.h"
+#include "kernels/vectors.h"
 
 namespace gr::advdefense
 {

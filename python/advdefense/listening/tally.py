@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from ..card import Card
-from ..labels import NO_SIGNAL, UNKNOWN, label_of
+from ..intruders.card import Card
+from ..intruders.labels import NO_SIGNAL, UNKNOWN, label_of
 from .examination import TONE, Evidence
 from .results import Classification, Signal
 

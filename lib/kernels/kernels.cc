@@ -9,7 +9,7 @@
 
 #include "each_target.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels.cc"
+#define HWY_TARGET_INCLUDE "kernels/kernels.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set
 
 #include <hwy/highway.h>

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from ..classifier import Classifier
-from ..labels import label_of
+from ..intruders.classifier import Classifier
+from ..intruders.labels import label_of
 from .examination import Evidence
 from .glimpse import SEARCHABLE, glimpse
 from .joining import can_continue, joined

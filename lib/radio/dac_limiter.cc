@@ -1,6 +1,6 @@
 #include <gnuradio/advdefense/dac_limiter.h>
 
-#include "vectors.h"
+#include "kernels/vectors.h"
 
 #include <thread>
 #include <utility>

@@ -1,6 +1,6 @@
 #include <gnuradio/advdefense/frame_recovery.h>
 
-#include "vectors.h"
+#include "kernels/vectors.h"
 
 #include <numeric>
 

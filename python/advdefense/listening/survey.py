@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..classifier import Classifier
+from ..intruders.classifier import Classifier
 from .alphabets import kurtosis
 from .bands import Band, find_bands
 from .bursts import steady_stretches

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
-from ...phy.modulations import MODULATIONS
+from ..phy.modulations import MODULATIONS
 from .spectrum import TINY, power_of, turn
 
 _SCORED = 1024  # symbols: enough to part any two alphabets that the noise lets be parted

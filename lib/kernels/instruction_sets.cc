@@ -5,7 +5,7 @@
 
 #include "each_target.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "instruction_sets.cc"
+#define HWY_TARGET_INCLUDE "kernels/instruction_sets.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set
 
 #include <hwy/highway.h>

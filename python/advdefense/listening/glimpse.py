@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 from scipy.signal import resample
 
-from ..activity import has_signal
-from ..classifier import Classifier
+from ..intruders.activity import has_signal
+from ..intruders.classifier import Classifier
 from .examination import TONE, Evidence
 from .spectrum import power_of, turn
 

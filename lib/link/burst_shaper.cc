@@ -1,6 +1,6 @@
 #include <gnuradio/advdefense/burst_shaper.h>
 
-#include "vectors.h"
+#include "kernels/vectors.h"
 
 namespace gr::advdefense
 {

@@ -6,7 +6,7 @@
 
 #include "each_target.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "batch_viterbi.cc"
+#define HWY_TARGET_INCLUDE "kernels/batch_viterbi.cc"
 #include <hwy/foreach_target.h> // includes this file again for each instruction set
 
 #include <hwy/aligned_allocator.h>
