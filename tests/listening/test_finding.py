@@ -10,10 +10,10 @@ from gnuradio.advdefense.defenses.keyed.mask import mask
 from gnuradio.advdefense.evaluation.blind_accuracy import simulated_air
 from gnuradio.advdefense.intruders.card import Card
 from gnuradio.advdefense.intruders.classifier import Classifier
-from gnuradio.advdefense.listening import arrays
-from gnuradio.advdefense.listening.search import Search
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.link.frames import burst
+from gnuradio.advdefense.listening import arrays
+from gnuradio.advdefense.listening.search import Search
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.filter import firdes

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..listening.following import Follower
 from ..intruders.model_files import load_classifier
+from ..listening.following import Follower
 from .classifier_sink import ClassifierSink, Judgement
 
 

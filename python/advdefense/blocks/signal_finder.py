@@ -11,10 +11,10 @@ import pmt
 from gnuradio import gr
 
 from ..bindings.native_blocks import END_TAG, pad_end
+from ..intruders.threads import use_one_torch_thread
 from ..listening.arrays import model_for
 from ..listening.results import Classification, Signal
 from ..listening.search import BLOCK, Hints, Search
-from ..intruders.threads import use_one_torch_thread
 from .failure import Fallible, stops_on_error
 
 _SHORTEST_BLOCK = 4096  # samples

@@ -12,10 +12,10 @@ import scipy.fft
 from scipy.signal import resample
 from tabulate import tabulate
 
-from ..listening.arrays import classify
-from ..listening.results import Classification
 from ..intruders.labels import NO_SIGNAL, UNKNOWN
 from ..intruders.model_files import load_classifier
+from ..listening.arrays import classify
+from ..listening.results import Classification
 from ..phy import modem
 from ..phy.modulations import MODULATIONS
 from ..phy.waveform import Waveform

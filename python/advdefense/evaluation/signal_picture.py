@@ -11,9 +11,9 @@ from matplotlib.ticker import EngFormatter
 from matplotlib.transforms import Bbox
 from scipy.ndimage import uniform_filter1d
 
+from ..intruders.labels import UNKNOWN
 from ..listening.results import Classification, Signal
 from ..listening.search import Hints
-from ..intruders.labels import UNKNOWN
 from .plots import CLEAN_COLOUR, new_figure, save_figure
 
 _MOST_CONSTELLATIONS, _MOST_NAMES = 4, 24

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from ..pretrained import DEFAULT_INTRUDERS
 from ..intruders.classifier import Classifier
 from ..intruders.model_files import load_classifier
+from ..pretrained import DEFAULT_INTRUDERS
 from .results import Classification, Classifications
 from .search import Hints, Search
 

@@ -11,9 +11,9 @@ import numpy as np
 from ...evaluation.against_truth import is_right
 from ...evaluation.statistics import wilson_interval
 from ...intruders.classifier import Classifier
+from ...intruders.labels import NO_SIGNAL, UNKNOWN
 from ...listening.arrays import classify
 from ...listening.results import Classification, Signal
-from ...intruders.labels import NO_SIGNAL, UNKNOWN
 
 LISTENER = "listener"  # the synchronising one, which judges beside every model
 
