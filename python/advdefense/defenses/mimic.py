@@ -1,4 +1,4 @@
-"""The defence that sends true symbols of a denser modulation. Its work is in lib/perturber/mimic.cc."""
+"""The defence that sends true symbols of a denser modulation. Its work is in lib/perturber."""
 
 from ..bindings import native_perturber
 from ..phy.modulations import Modulation, canonical_name

@@ -1,6 +1,6 @@
 """Masks and unmasks one frame.
 
-The mix, in lib/keying/keyed_mix.cc, is unitary, so it costs no SNR. It would also keep a frame's energy,
+The mix, in lib/keying, is unitary, so it costs no SNR. It would also keep a frame's energy,
 which is constant for PSK but not for QAM, so each frame is scaled to one energy first, and the
 scale travels in the masked header.
 """
