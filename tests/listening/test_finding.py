@@ -269,3 +269,9 @@ def test_names_what_the_stock_modulators_send(modulator, name, sps, model, rng):
     air = through(rng.integers(0, 256, 600, np.uint8), modulator())
     result = advdefense.classify(at(air / air.std(), 0.07) + noise(rng, len(air), 22), model)
     assert (result.label, result.signals[0].symbol_rate) == (name, pytest.approx(1 / sps, 1e-3))
+
+
+def test_the_listeners_name_alone(rng):
+    air = signal("8PSK", 8192, 4) + noise(rng, 8192, 20)
+    assert arrays.listener_name(air, 4) == "8PSK"
+    assert arrays.listener_name(noise(rng, 8192), 4) == "no signal"

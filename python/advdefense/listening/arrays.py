@@ -1,6 +1,7 @@
 """The search on NumPy arrays, with no flowgraph."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,22 @@ def classify(
             check_heard(search, "the input")
             results.append(search.result())
     return results if array.ndim == 2 else results[0]
+
+
+def listener_name(samples: ArrayLike, sps: float | None = None) -> str:
+    """The listener's name for the main signal in 1-D `samples`, or "unknown" or "no signal".
+
+    `sps` is the signal's samples per symbol. The default is to estimate it.
+    """
+    result = classify(samples, _default_model(), sps=sps)
+    if not isinstance(result, Classification):
+        raise ValueError("expected one row of samples")
+    return result.listener
+
+
+@cache
+def _default_model() -> Classifier:
+    return load_classifier()
 
 
 def model_for(
