@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from . import options
-from .report import Report
+from .reply import Report
 
 # What holds torch, and the libraries inside it, to AVX2. They read these when torch is imported.
 _TORCH_ON_AVX2 = {

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
 from . import options
-from .report import Report
+from .reply import Report
 from .status import StatusLine, counted, printable, simulation_note
 
 if TYPE_CHECKING:

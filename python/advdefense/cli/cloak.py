@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import cloaking, options
-from .report import Report
+from .reply import Report
 
 if TYPE_CHECKING:
     from ..recordings.recording import Recording

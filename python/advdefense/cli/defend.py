@@ -6,7 +6,7 @@ from ..defenses import GRADIENT_METHODS, is_ours, resolve_method
 from ..defenses.sources import source_file
 from ..phy.modulations import canonical_name
 from . import options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

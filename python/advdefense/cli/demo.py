@@ -6,7 +6,7 @@ from typing import Any
 from ..files import check_output
 from ..phy.modulations import PAPER_CLASSES
 from . import options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

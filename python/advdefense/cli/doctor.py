@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .report import Report
+from .reply import Report
 
 TORCH_ADVICE = (
     "./run installs its CPU build when a command first needs it; for other installs, see "

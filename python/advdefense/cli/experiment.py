@@ -8,8 +8,9 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from . import experiment_options, report_folder
-from .report import Report
+from . import experiment_options
+from .reply import Report
+from .report import load_judges, report_on
 from .status import StatusLine
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def _sweep(
     from ..experiment.sorting import sort_recordings
     from ..flowgraphs.radios import flush_of, is_simulated
 
-    judges = report_folder.load_judges(arguments)
+    judges = load_judges(arguments)
     sort_recordings(folder, judges.key)  # those of a run that was stopped
     roles = {*listeners, *folder.roles()} if sender else {RECEIVER}
     will_report = bool(listeners) or not sender
@@ -85,7 +86,7 @@ def _sweep(
     if not will_report:
         advice = "Stop the recorder, copy its folder into this one, and run `advdefense report`."
         return Report(f"{len(points)} points were sent. {advice}", {"sent": len(points)})
-    report = report_folder.report(folder.path, folder.path, judges)
+    report = report_on(folder.path, folder.path, judges)
     if report.data["missing"] and not report.failure:
         return replace(report, failure=f"some points were not heard. {_RESUME}")
     return report

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from . import options, report_folder
+from . import options, report
 
 if TYPE_CHECKING:
     from ..experiment.plan import Plan
@@ -91,7 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_code_rate(sweep)
     options.add_backoff(sweep)
     sweep.add_argument("--seed", type=int, default=0, help="of a simulation (default 0)")
-    report_folder.add_judges(parser)
+    report.add_judges(parser)
 
     radios = parser.add_argument_group(
         "radios", "With none, they are simulated. With no --sink, this end only records."

@@ -4,7 +4,7 @@ import argparse
 
 from ..defenses.keyed.keys import create_key_file
 from . import options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -38,7 +38,6 @@ SUBCOMMANDS = (
     "bench",
     "doctor",
 )
-_MODULES = {"report": "report_folder"}  # the module `report` holds what each of them returns
 # A closing terminal, and `timeout`, each signal twice. The second must not break the clean-up.
 _ECHO_SECONDS = 1.0
 # What pybind11, NumPy's C interface and Cython say in turn.
@@ -54,9 +53,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="advdefense", description="Keep a radio link's modulation private.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in SUBCOMMANDS:
-        module = importlib.import_module(
-            f"{__package__}.{_MODULES.get(name, name).replace('-', '_')}"
-        )
+        module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(subparser)
         subparser.add_argument("--json", action="store_true", help="print JSON and nothing else")

@@ -1,11 +1,99 @@
-"""What a subcommand hands back."""
+"""Measure an experiment's captures, or any labelled SigMF, into a CSV, JSON and an HTML page."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import options
+from .reply import Report
+from .status import printable
+
+if TYPE_CHECKING:
+    from ..experiment.reporting.measuring import Judges
 
 
-@dataclass(frozen=True)
-class Report:
-    text: str  # for people
-    data: dict[str, Any] = field(default_factory=dict)  # for --json: fractions, not percent
-    failure: str = ""  # if set, goes to stderr and makes the exit status 1
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="FOLDER", type=options.path, help="or one SigMF recording or archive"
+    )
+    parser.add_argument(
+        "-o", "--output", type=options.path, help="the folder to write into (default: FOLDER)"
+    )
+    add_judges(parser)
+
+
+def add_judges(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        type=options.model,
+        action="append",
+        metavar="FILE",
+        help="an intruder: your classifier, or a shipped one's name; repeat it (default: field)",
+    )
+    parser.add_argument("--classes", metavar="A,B,..", help="for your intruders that have no card")
+    parser.add_argument(
+        "--verdicts",
+        type=options.count,
+        default=25,
+        help="the most that an intruder gives for a row, each on about one frame (default 25)",
+    )
+    options.add_key_file(parser)
+
+
+def load_judges(arguments: argparse.Namespace) -> "Judges":
+    from ..defenses.keyed.keys import load_key
+    from ..experiment.reporting.measuring import Judges
+    from ..experiment.reporting.verdicts import LISTENER
+    from ..intruders.model_files import load_models
+    from ..intruders.threads import use_one_torch_thread
+
+    use_one_torch_thread()  # a verdict is a small batch, on which more threads only spin
+    models = list(dict.fromkeys(arguments.model or ["field"]))
+    names = [Path(model).name for model in models]
+    if len({*names, LISTENER}) <= len(names):  # files of one name in different folders
+        names = list(map(str, models))
+    return Judges(
+        dict(zip(names, load_models(models, arguments.classes), strict=True)),
+        arguments.verdicts,
+        load_key(arguments.key_file) if arguments.key_file else None,
+    )
+
+
+def run(arguments: argparse.Namespace) -> Report:
+    from ..recordings.reading import is_sigmf
+
+    source = arguments.folder
+    if not source.is_dir() and not (source.is_file() and is_sigmf(source)):
+        raise ValueError(f"expected a folder, or a SigMF recording or archive, but got {source}")
+    output = arguments.output or (source if source.is_dir() else source.parent)
+    output.mkdir(parents=True, exist_ok=True)
+    return report_on(source, output, load_judges(arguments))
+
+
+def report_on(source: Path, output: Path, judges: "Judges") -> Report:
+    from tabulate import tabulate
+
+    from ..experiment.reporting import tables
+    from ..experiment.reporting.report import write_report
+    from ..files import check_output
+
+    check_output(output / "report.html")
+    data = write_report(source, output, judges)
+    rows = data["rows"]
+    flags = list(dict.fromkeys(flag for row in rows for flag in row["flags"]))
+    marks = [",".join(str(flags.index(flag) + 1) for flag in row["flags"]) for row in rows]
+    headers = [*tables.headers(data["intruders"]), "flags"]
+    table = [[*map(printable, tables.cells(row)), x] for row, x in zip(rows, marks, strict=True)]
+    align = ["left"] * 2 + ["right"] * (len(headers) - 3) + ["left"]
+    lines = [tabulate(table, map(printable, headers), disable_numparse=True, colalign=align), ""]
+    lines += [f"Flag {number}: {printable(flag)}" for number, flag in enumerate(flags, 1)]
+    if any(row["defense"] == "keyed" and row["frames_lost"] is None for row in rows):
+        lines.append("The BER of keyed captures needs their --key-file.")
+    if data["missing"]:
+        lines.append(f"{len(data['missing'])} points are missing; `experiment` sends them again.")
+    if data["unlabelled"]:
+        lines.append(f"{len(data['unlabelled'])} recordings with no labels were left out.")
+    if any(row["simulated"] for row in rows):
+        lines.append("The radios were simulated.")
+    lines.append(f"Open {output / 'report.html'}; report.csv and report.json lie beside it.")
+    return Report("\n".join(lines), data, printable("; ".join(data["troubles"][:3])))

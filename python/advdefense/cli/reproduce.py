@@ -4,7 +4,7 @@ import argparse
 
 from ..evaluation.studies import STUDIES, find_study
 from . import study_options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

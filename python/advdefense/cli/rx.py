@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import pipes
 from . import options
-from .report import Report
+from .reply import Report
 from .status import StatusLine, counted, simulation_note
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from . import options
-from .report import Report
+from .reply import Report
 
 _METHODS = ("pdms", "bb-dms", "rni")  # the others need the bits, which data sets do not hold
 

@@ -4,7 +4,7 @@ import argparse
 
 from ..defenses import METHODS
 from . import options, study_options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import importlib
 
 from ..files import check_output
 from . import options
-from .report import Report
+from .reply import Report
 
 # Each names a module train_KIND here with `add_arguments(group)` and `run(arguments)`.
 KINDS = ("intruder", "generator", "mixture-gan")

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..phy.modulations import MODULATIONS
 from ..pretrained import SURROGATES
 from . import options
-from .report import Report
+from .reply import Report
 
 _STEPS, _LEARNING_RATE = 4000, 6e-3
 _MOST_ACCURACY = 0.5  # over this, the surrogates are right more often than not

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..phy.modulations import ALL_CLASSES, PAPER_CLASSES, find_modulation
 from . import options
-from .report import Report
+from .reply import Report
 
 _TEST_SNR_DB = 20
 _TEST_SAMPLES = 1 << 18  # for each class: 2,048 windows of 128

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .report import Report
+from .reply import Report
 
 _TEST_WINDOWS_PER_CLASS = 128
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import cloaking
-from .report import Report
+from .reply import Report
 
 if TYPE_CHECKING:
     import numpy as np

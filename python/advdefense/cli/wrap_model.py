@@ -4,7 +4,7 @@ import argparse
 
 from ..intruders.card import LAYOUTS, SCALINGS, Card
 from . import options
-from .report import Report
+from .reply import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
