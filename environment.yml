@@ -7,7 +7,6 @@ dependencies:
   - gnuradio=3.10.12
   - qwt=6.3.0=*_0 # the Qt 5 build
   - pytorch-cpu>=2.9
-  - cryptography
   - h5py
   - jinja2
   - joblib

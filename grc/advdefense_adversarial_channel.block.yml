@@ -1,6 +1,6 @@
 id: advdefense_adversarial_channel
 label: Adversarial Channel
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/3 Protect a Classifier'
 flags: [python]
 
 parameters:

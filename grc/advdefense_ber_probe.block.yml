@@ -1,6 +1,6 @@
 id: advdefense_ber_probe
 label: BER Probe
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/2 Test a Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_cloak
 label: Cloak
-category: '[Adversarial Defense]/Cloak'
+category: '[Adversarial Defense]/1 Hide a Link'
 flags: [python]
 
 parameters:
@@ -66,6 +66,6 @@ documentation: |
       Send While Idle: keeps sending frames while there is no input, which hides when there is. A radio or a Throttle must follow.
       Length Tag: the tag that gives a packet's length.
       Station: this end's number, from 1 to 255, or 0 for none. An Uncloak with the same number ignores these frames.
-      Sample Rate: in Hz. If it is given, idle frames keep to the clock. With 0 they fill the radio's queue, and input waits behind them.
+      Sample Rate: in Hz. If it is given, idle frames keep to the clock. With 0 they do so only before a Soapy radio whose queue holds seconds. Otherwise they fill the radio's queue, and input waits behind them.
 
 file_format: 1

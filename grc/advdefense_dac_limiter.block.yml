@@ -1,6 +1,6 @@
 id: advdefense_dac_limiter
 label: DAC Limiter
-category: '[Adversarial Defense]/Framed Link'
+category: '[Adversarial Defense]/1 Hide a Link'
 flags: [python]
 
 parameters:

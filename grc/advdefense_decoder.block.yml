@@ -1,6 +1,6 @@
 id: advdefense_decoder
 label: Viterbi Decoder
-category: '[Adversarial Defense]/Ideal Link'
+category: '[Adversarial Defense]/6 Ideal Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_frame_sink
 label: Frame Sink
-category: '[Adversarial Defense]/Framed Link'
+category: '[Adversarial Defense]/4 Framed Link'
 flags: [python]
 
 parameters:

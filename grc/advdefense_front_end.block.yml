@@ -1,6 +1,6 @@
 id: advdefense_front_end
 label: Simulated Front End
-category: '[Adversarial Defense]/Framed Link'
+category: '[Adversarial Defense]/2 Test a Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_intruder_sink
 label: Intruder Sink
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/2 Test a Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_keyed_transmitter
 label: Keyed Transmitter
-category: '[Adversarial Defense]/Keyed Link'
+category: '[Adversarial Defense]/5 Keyed Link'
 flags: [python]
 
 parameters:

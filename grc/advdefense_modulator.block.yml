@@ -1,6 +1,6 @@
 id: advdefense_modulator
 label: Modulator
-category: '[Adversarial Defense]/Ideal Link'
+category: '[Adversarial Defense]/6 Ideal Link'
 flags: [python]
 
 parameters:

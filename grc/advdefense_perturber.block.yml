@@ -1,6 +1,6 @@
 id: advdefense_perturber
 label: Perturber
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/1 Hide a Link'
 flags: [python]
 
 parameters:

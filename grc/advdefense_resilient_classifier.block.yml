@@ -1,6 +1,6 @@
 id: advdefense_resilient_classifier
 label: Resilient Classifier
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/3 Protect a Classifier'
 flags: [python]
 
 parameters:

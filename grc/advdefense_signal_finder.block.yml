@@ -1,6 +1,6 @@
 id: advdefense_signal_finder
 label: Signal Finder
-category: '[Adversarial Defense]'
+category: '[Adversarial Defense]/2 Test a Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_transmitter
 label: Transmitter
-category: '[Adversarial Defense]/Framed Link'
+category: '[Adversarial Defense]/4 Framed Link'
 flags: [python]
 
 parameters:

@@ -1,6 +1,6 @@
 id: advdefense_uncloak
 label: Uncloak
-category: '[Adversarial Defense]/Cloak'
+category: '[Adversarial Defense]/1 Hide a Link'
 flags: [python]
 
 parameters:

@@ -1,4 +1,5 @@
 #include <gnuradio/advdefense/cloak.h>
+#include <gnuradio/advdefense/radio_feed.h>
 
 namespace gr::advdefense
 {
@@ -48,6 +49,7 @@ cloak::cloak(const secret& key, double bandwidth, const cloak_options& options)
 void cloak::restart()
 {
     d_sender.restart();
+    d_rate = d_options.sample_rate ? d_options.sample_rate : rate_of_long_queue_behind(*this);
     d_packets = packet_ends(KEPT_BY_FILTERS * frame_length());
     d_before_frame.clear(), d_after_burst.clear();
     d_is_between_packets = true;
@@ -167,8 +169,8 @@ void cloak::send(const cloak_sender::frame& frame)
     }
     emit(frame.samples.data(), frame.samples.size());
     d_frames++;
-    if (d_options.sample_rate) {
-        const std::chrono::duration<double> seconds(frame.samples.size() / d_options.sample_rate);
+    if (d_rate) {
+        const std::chrono::duration<double> seconds(frame.samples.size() / d_rate);
         d_air_end = std::max(d_air_end, clock::now() - IDLE_LEAD) +
                     std::chrono::round<clock::duration>(seconds);
     }

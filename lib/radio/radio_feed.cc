@@ -19,6 +19,8 @@ namespace
 
 constexpr int HACKRF_BUFFER = 131072;
 constexpr int SMALL_FLUSH = 1 << 19; // twice what fits in an N210's 1 MiB transmit buffer
+// LimeSuite's queue is the longest that we know. The rest is for transfers under way on the bus.
+constexpr int LONGEST_FLUSH = (1 << 22) + SMALL_FLUSH;
 // A LimeSDR's packets are of 1,020 or 1,360 samples, and so do not end where our buffers do.
 constexpr int LEAST_PADDING = 4096;
 
@@ -36,6 +38,15 @@ double rate_of([[maybe_unused]] const gr::basic_block& sink)
         return std::max(1.0, radio->get_sample_rate(0)); // 0 until it is set, for some
 #endif
     return 1e6; // a USRP's does not matter, and this is a HackRF's lowest
+}
+
+std::vector<const gr::block*> readers_of(const gr::block& block)
+{
+    std::vector<const gr::block*> readers;
+    if (block.detail()->noutputs())
+        for (size_t index = 0; index < block.detail()->output(0)->nreaders(); index++)
+            readers.push_back(block.detail()->output(0)->reader(index)->link().get());
+    return readers;
 }
 
 } // namespace
@@ -61,9 +72,7 @@ driver_queue::driver_queue(std::string hardware, double rate)
     // SoapyPlutoSDR's buffer is the largest but for a HackRF's: 4,096 samples, or in later
     // releases the power of two that lasts 1/60 s.
     buffer = std::exp2(std::ceil(std::log2(std::clamp(rate / 60, 4096.0, 4e6))));
-    // LimeSuite's queue is the longest that we know. The rest is for transfers under way on the
-    // bus.
-    flush = (1 << 22) + SMALL_FLUSH;
+    flush = LONGEST_FLUSH;
     // A Soapy sink that we cannot ask gets what the worst of them needs.
     repeats_split_writes = is("hackrf") || hardware.empty();
     if (repeats_split_writes)
@@ -74,6 +83,21 @@ driver_queue::driver_queue(std::string hardware, double rate)
         flush = (15 + 1 + 4) * HACKRF_BUFFER;
     else if (is("usrp") || is("b20") || is("b21") || is("pluto") || is("advdefense"))
         flush = std::max(SMALL_FLUSH, 8 * buffer);
+}
+
+double rate_of_long_queue_behind(const gr::block& block)
+{
+    auto sinks = readers_of(block);
+    for (const gr::block* next : readers_of(block))
+        if (next->relative_rate() == 1)
+            for (const gr::block* sink : readers_of(*next))
+                sinks.push_back(sink);
+    for (const gr::block* sink : sinks) {
+        const std::string hardware = hardware_of(*sink).value_or("");
+        if (!hardware.empty() && driver_queue(hardware, rate_of(*sink)).flush == LONGEST_FLUSH)
+            return rate_of(*sink);
+    }
+    return 0;
 }
 
 std::optional<radio_feed> radio_feed::behind(const gr::block& block)

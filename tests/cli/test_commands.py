@@ -38,7 +38,7 @@ def test_help_loads_nothing_heavy():
     )
 
 
-@pytest.mark.parametrize("name", SUBCOMMANDS)
+@pytest.mark.parametrize("name", [name for task in SUBCOMMANDS.values() for name in task])
 def test_each_subcommand_has_help(name, capsys):
     with pytest.raises(SystemExit):
         call(name, "--help")

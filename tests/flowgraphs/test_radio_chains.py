@@ -78,6 +78,13 @@ def test_a_live_packet_is_not_held_back(defense, kind, air, key_file):
     assert frames.errors() == 0
 
 
+def test_idle_frames_do_not_fill_a_limes_queue_of_four_seconds(air, key_file):
+    cloak, began = advdefense.cloak(key_file, 0.35, idle=True), time.monotonic()
+    with running(Live(), cloak, advdefense.dac_limiter(), sink_of(air, "lime")):
+        wait_until(lambda: cloak.nitems_written(0) > RATE / 2)
+        assert cloak.nitems_written(0) < (time.monotonic() - began + 0.05) * RATE
+
+
 @pytest.mark.parametrize("kind", ["pluto", "hackrf"])
 def test_samples_with_no_tags_follow_once_the_radio_has_run_dry(kind, air):
     source, sent = Live(), signal("QPSK", 3000)

@@ -61,9 +61,13 @@ def test_a_truncated_rf64_is_refused_until_its_format_is_given(tmp_path):
 @pytest.mark.parametrize("stated", [0, 44100])
 def test_options_override_a_wav_header_under_any_name(stated, tmp_path):
     path = wav(tmp_path / "a.iq", 24000, stored("<f4"), stated)
-    assert open_recording(path).sample_rate == (stated or None)
     assert open_recording(path, rate=1.05e6).sample_rate == 1.05e6
-    assert np.array_equal(read(path, "cf32"), SAMPLES)
+    if stated:
+        assert open_recording(path).sample_rate == stated
+        assert np.array_equal(read(path, "cf32"), SAMPLES)
+    else:
+        with pytest.raises(ValueError, match="sample rate of 0; give --rate"):
+            open_recording(path)
 
 
 def test_other_programs_read_what_we_write(tmp_path, recwarn):

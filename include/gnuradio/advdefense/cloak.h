@@ -56,6 +56,7 @@ private:
     // The radio's tags, for the next frame's first sample and for the burst's last.
     std::vector<tag_t> d_before_frame, d_after_burst;
     bool d_is_between_packets = true;
+    double d_rate = 0; // by which idle frames keep to the clock, or 0 if the sink paces them
     clock::time_point d_last_input, d_air_end; // the second is when all sent will have left
 };
 

@@ -25,6 +25,10 @@ struct driver_queue {
     bool repeats_split_writes;
 };
 
+// The sample rate of a Soapy sink whose queue holds seconds, if `block` feeds one, directly or
+// through one more block. Otherwise 0. Call it once the flowgraph starts.
+double rate_of_long_queue_behind(const gr::block& block);
+
 // Says what a radio sink may be given, and when it needs zeros to send what it has.
 class radio_feed
 {

@@ -19,7 +19,11 @@ template <size_t SIZE> std::array<uint8_t, SIZE> fixed(const std::string& bytes)
 }
 
 secret as_secret(const std::string& bytes) { return fixed<32>(bytes); }
-py::bytes as_bytes(const secret& key) { return std::string(key.begin(), key.end()); }
+
+template <class Bytes> py::bytes as_bytes(const Bytes& values)
+{
+    return std::string(values.begin(), values.end());
+}
 
 template <auto DIRECTION>
 array<sample> mixed(const array<sample>& values, const std::string& key, const std::string& nonce)
@@ -54,6 +58,9 @@ PYBIND11_MODULE(native_cloak, module)
     });
     module.def("subkey", [](const std::string& key, const std::string& purpose) {
         return as_bytes(subkey(as_secret(key), purpose));
+    });
+    module.def("keystream", [](const std::string& key, const std::string& nonce, int size) {
+        return as_bytes(keystream(as_secret(key), fixed<12>(nonce), size));
     });
     module.def("mix", &mixed<&keyed_mix::mix>);
     module.def("unmix", &mixed<&keyed_mix::unmix>);

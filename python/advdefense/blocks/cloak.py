@@ -33,8 +33,9 @@ class cloak(Native, native_cloak.cloak):
             then one burst.
         length_tag: The name of the tag that gives a packet's length, on the input and the output.
         station: This end's number, from 1 to 255, or 0 for none.
-        sample_rate: The output's, in Hz. If it is given, idle frames keep to the clock. Otherwise
-            they fill every buffer up to the antenna, and input waits behind them.
+        sample_rate: The output's, in Hz. If it is given, idle frames keep to the clock, as they do
+            anyway before a Soapy radio whose queue holds seconds. Otherwise they fill every buffer
+            up to the antenna, and input waits behind them.
         is_real: The input has no Q, so the uncloak's output is to have none.
     """
 

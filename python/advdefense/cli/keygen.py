@@ -1,4 +1,4 @@
-"""Make a key for keyed mode, in a new file that only you can read."""
+"""Make a key for the cloak or keyed mode, in a new file that only you can read."""
 
 import argparse
 

@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import sys
+import textwrap
 import time
 import warnings
 from contextlib import suppress
@@ -19,25 +20,13 @@ from ..files import STOP_SIGNALS
 from .doctor import TORCH_ADVICE
 
 # Each names a module here with a docstring, `add_arguments(parser)` and `run(arguments)`.
-SUBCOMMANDS = (
-    "demo",
-    "defend",
-    "cloak",
-    "uncloak",
-    "classify",
-    "tx",
-    "rx",
-    "experiment",
-    "report",
-    "keygen",
-    "train",
-    "wrap-model",
-    "score",
-    "scorecard",
-    "reproduce",
-    "bench",
-    "doctor",
-)
+SUBCOMMANDS = {
+    "Start here": ("demo", "doctor"),
+    "Hide a recording": ("defend", "keygen", "cloak", "uncloak"),
+    "Use radios": ("tx", "rx", "experiment", "report"),
+    "Test a defence or a classifier": ("classify", "scorecard", "score", "wrap-model"),
+    "Train, reproduce and measure": ("train", "reproduce", "bench"),
+}
 # A closing terminal, and `timeout`, each signal twice. The second must not break the clean-up.
 _ECHO_SECONDS = 1.0
 # What pybind11, NumPy's C interface and Cython say in turn.
@@ -50,14 +39,27 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="advdefense", description="Keep a radio link's modulation private.")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in SUBCOMMANDS:
-        module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
-        subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.add_arguments(subparser)
-        subparser.add_argument("--json", action="store_true", help="print JSON and nothing else")
-        subparser.set_defaults(run=module.run)
+    parser = _Parser(
+        prog="advdefense",
+        description="Keep a radio link's modulation private.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    subparsers = parser.add_subparsers(
+        required=True, metavar="COMMAND", help="one of those below; each has its own --help"
+    )
+    lines = []
+    for task, names in SUBCOMMANDS.items():
+        lines += ["", f"{task}:"]
+        for name in names:
+            module = importlib.import_module(f"{__package__}.{name.replace('-', '_')}")
+            subparser = subparsers.add_parser(name, description=module.__doc__)
+            module.add_arguments(subparser)
+            subparser.add_argument(
+                "--json", action="store_true", help="print JSON and nothing else"
+            )
+            subparser.set_defaults(run=module.run)
+            lines += textwrap.wrap(f"  {name:12}{module.__doc__}", 80, subsequent_indent=" " * 14)
+    parser.epilog = "\n".join(lines[1:])
     return parser
 
 

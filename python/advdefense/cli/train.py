@@ -1,4 +1,4 @@
-"""Train a model."""
+"""Train an intruder, a generator or the mixture GAN."""
 
 import argparse
 import importlib

@@ -1,4 +1,9 @@
-"""Radio frames: where the known symbols and the data lie, and how a frame becomes a burst."""
+"""Radio frames: where the known symbols and the data lie, and how a frame becomes a burst.
+
+In order, a frame has 12 symbols of silence, a preamble of 128, 2,304 of data with a pilot after
+each 32, and 16 of silence into which the filters empty. The preamble and the pilots use the
+frame's own modulation, so that they do not stand out to a classifier.
+"""
 
 import hashlib
 from functools import lru_cache

@@ -1,4 +1,11 @@
-"""What a frame carries: a header with a sequence number, part of a file, and a CRC."""
+"""What a frame carries: a header with a sequence number, part of a file, and a CRC.
+
+A packet spans one code block for each bit of a symbol, and a block holds 191 bytes at rate 2/3 or
+143 at rate 1/2. Its numbers are big-endian: the format's version (1 byte), the number of blocks
+(1), the data's length (2), the sequence number (4), the data's offset in the file (4), and the
+file's size (4) and CRC-32 (4). Then come the data and the packet's CRC-32. The sequence of
+x^15 + x + 1 is added to all of it before it is encoded, so that any data gives random symbols.
+"""
 
 import hashlib
 import struct

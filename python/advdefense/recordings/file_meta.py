@@ -51,7 +51,7 @@ def open_file_meta(path: Path, sample_type: str | None = None) -> Recording:
         raise ValueError(f"{path} is empty: it holds no samples")
     return replace(
         open_spans(path, dtype, width, spans),
-        sample_rate=rates[0] if len(set(rates)) == 1 else None,
+        sample_rate=(len(set(rates)) == 1 and rates[0]) or None,
         captures=tuple(captures),
     )
 

@@ -66,8 +66,8 @@ def open_recording(
 
 
 def _with_rate(recording: Recording, rate: float | None) -> Recording:
-    """At `rate` if there is one, and otherwise at its own, of which 0 means that it is unknown."""
-    rate = rate or recording.sample_rate or None
+    """At `rate` if there is one, and otherwise at its own."""
+    rate = rate or recording.sample_rate
     if rate is not None and not (math.isfinite(rate) and 0 < rate <= _HIGHEST_RATE):
         raise ValueError(f"{recording.path} cannot have a sample rate of {rate:g}; give --rate")
     return replace(recording, sample_rate=rate)

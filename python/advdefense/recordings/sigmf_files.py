@@ -99,7 +99,7 @@ def _open_pair(meta: Path, sample_type: str | None, rate: float | None) -> Recor
         raise ValueError("the data file is damaged: its hash is not the one in core:sha512")
     return replace(
         recording,
-        sample_rate=rate,
+        sample_rate=rate or None,
         captures=captures,
         annotations=notes,
         fields=carried_fields(top),

@@ -1,7 +1,10 @@
 """The keyed frame, which is the same for all six modulations.
 
-Its nonce is spread among the masked symbols. Once decoded it serves as pilots, which matters
-because a receiver cannot make decisions on masked symbols.
+It has a QPSK preamble of 128 symbols, 88 pilots, 384 symbols of nonce and 2,432 masked ones. Those
+are a header of 128, with the level, the modulation and the count of symbols, and 2,304 of data.
+
+The operating system draws each nonce, which goes in the clear, spread among the masked symbols.
+Once decoded it serves as pilots, since a receiver cannot make decisions on masked symbols.
 """
 
 import numpy as np
