@@ -171,6 +171,11 @@ int constellation_fit::follow(signal_lock& lock, double sps, int count, const ha
     return fitting;
 }
 
+bool constellation_fit::is_near(const signal_lock& lock, int count, const halves& heard)
+{
+    return decide(lock, count, heard) < ROUGH_RMS;
+}
+
 void constellation_fit::advance(signal_lock& lock, double sps, int symbols) const
 {
     lock.time += symbols * sps;

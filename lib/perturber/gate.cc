@@ -14,36 +14,39 @@ constexpr int SMOOTHING = 16; // over which a power is taken, so that noise has 
 constexpr int TAIL = 12;      // beyond which a root-raised-cosine pulse is 50 dB down
 // A step in level spoils a filter's length of symbols, 10, and the search may lose 24 more.
 constexpr int MOST_SPOILT = 36;
+// Of those, the ones that have nothing in common with the signal. Fewer tell a listener nothing.
+constexpr int MOST_STRANGE = SHORTEST;
 constexpr double RELIEF = 0.5; // off the spoilt ones, for each that is recognised
 // What no signal has come to explain by then is judged. generic_mod's filter takes 5.5 symbols to
 // fill for each sample in a symbol.
 double most_held(double sps) { return 96 + 6 * sps; }
-
-// Of a recognised signal's power. Under this, a floor need not be noise: it may be a spur.
-constexpr double RESIDUE = 1e-4;
 } // namespace
 
 void gate::start_burst()
 {
     d_known_until -= d_signal.received();
     d_unjudged.clear(), d_passed.clear();
-    d_cleared = 0;
+    d_cleared = 0, d_last_known.reset();
     d_data.start_burst();
 }
 
-void gate::recognised(const run& symbols, const signal_shape& shape, const uint8_t* decisions)
+void gate::recognised(const run& symbols, const uint8_t* decisions)
 {
     const double power = symbols.level * symbols.level;
     if (d_loudest_lead > FLOOR * power)
         throw refusal{"what came ahead of it was not recognised, and was too loud for a floor"};
     judge_before(INFINITY, &symbols);
-    d_known_power = power;
+    d_known_power = power, d_last_known = symbols;
     d_known_until = symbols.time + symbols.count * d_signal.sps;
     d_spoilt = std::max(0.0, d_spoilt - RELIEF * symbols.count);
+    d_strange = std::max(0.0, d_strange - RELIEF * symbols.count);
     d_loudest_lead = 0, d_floor = {};
 
     d_passed.push_back(symbols);
-    if (decisions && d_data.is_varied(shape, decisions, symbols))
+    // FSK is recognised by its constant envelope, which any neighbour would spoil.
+    const signal_shape& shape = d_shapes[symbols.shape];
+    const bool is_alone = shape.kind == signal_shape::FSK || d_neighbours.is_alone(symbols);
+    if (decisions && d_data.is_varied(shape, decisions, symbols) && is_alone)
         d_cleared = d_passed.size();
 }
 
@@ -68,7 +71,12 @@ void gate::end_burst()
     judge_before(INFINITY, nullptr);
     if (!d_known_power)
         throw refusal{"", d_signal.received() - MOST_SPOILT * d_signal.sps};
-    d_data.end_signal();
+    end_signal();
+}
+
+void gate::end_signal()
+{
+    d_data.end_signal(), d_neighbours.end_signal();
     d_cleared = d_passed.size();
 }
 
@@ -100,9 +108,22 @@ gate::run::verdict gate::judge(const stride& part, const run* next_signal)
         note_muted(part, reference);
         return run::MUTED;
     }
-    if (distance < MOST_SPOILT && (d_spoilt += part.symbols.count) <= MOST_SPOILT)
+    if (distance < MOST_SPOILT && is_edge(part.symbols, next_signal))
         return run::EDGE;
     throw refusal{"", d_unjudged.front().symbols.time};
+}
+
+bool gate::is_edge(const run& symbols, const run* next_signal)
+{
+    const double sps = d_signal.sps;
+    const auto belongs = [&](const run& guess) {
+        const int first = std::lround((symbols.time - guess.time) / sps);
+        return d_edges.belongs_to(d_shapes[guess.shape], guess.part(first, symbols.count, sps));
+    };
+    d_spoilt += symbols.count;
+    if (!(d_last_known && belongs(*d_last_known)) && !(next_signal && belongs(*next_signal)))
+        d_strange += symbols.count;
+    return d_spoilt <= MOST_SPOILT && d_strange <= MOST_STRANGE;
 }
 
 // Muting a weak signal of the user's would lose it in silence, so that stops instead.
@@ -126,10 +147,8 @@ void gate::pass(const run& symbols)
         last->count += symbols.count;
     else
         d_passed.push_back(symbols);
-    if (symbols.fate == run::MUTED) {
-        d_data.end_signal();
-        d_cleared = d_passed.size();
-    }
+    if (symbols.fate == run::MUTED)
+        end_signal();
 }
 
 std::optional<gate::run> gate::next()

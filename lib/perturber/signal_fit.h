@@ -38,6 +38,8 @@ public:
                                        int count, const halves& heard, bool is_exact);
     // How many of `count` symbols fit before the first that does not. It corrects `lock` by them.
     int follow(signal_lock& lock, double sps, int count, const halves& heard);
+    // Whether they lie about as near to the points as a signal's first guess must.
+    bool is_near(const signal_lock& lock, int count, const halves& heard);
     void advance(signal_lock& lock, double sps, int symbols) const;
 
     // The indices of the points that the last call decided on.

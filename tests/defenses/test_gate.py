@@ -5,7 +5,8 @@ import pytest
 from gnuradio import advdefense
 from gnuradio.advdefense.defenses import make_defense
 from gnuradio.advdefense.defenses.budget import Budget
-from gnuradio.advdefense.defenses.stream import DefendedStream
+from gnuradio.advdefense.defenses.generator.coverage import COVERED
+from gnuradio.advdefense.defenses.stream import DefendedStream, defend
 from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.signal import resample_poly
@@ -88,6 +89,61 @@ def test_no_foreign_signal_leaves_at_any_level_or_offset(kind, method):
         assert error or (place != "alone" and under_db > 19 and len(sent) == len(samples)), case
         if place in ("after", "between") and under_db > 50:
             assert not error, case
+
+
+@pytest.mark.parametrize("method", DEFENSES)
+@pytest.mark.parametrize(
+    ("kind", "faintest_db"), [("4FSK", 32), ("narrow OFDM", 32), ("two channels", 15)]
+)
+def test_a_second_signal_beside_a_recognised_one_stops(kind, faintest_db, method):
+    for seed in range(10):
+        rng = np.random.default_rng([seed, *kind.encode()])
+        foreign = FOREIGN[kind](rng, 8)
+        if kind != "two channels":
+            foreign = turned(foreign, rng.choice([-1, 1]) * rng.uniform(0.3, 0.45))
+        foreign *= 10 ** (-rng.uniform(0, faintest_db) / 20) / np.sqrt(power(foreign))
+        samples = qpsk(rng, 8, 2 * SYMBOLS)
+        start = rng.integers(2) * rng.integers(len(foreign))
+        samples[start : start + len(foreign)] += foreign
+        sent, error = sent_and_error(samples * 10 ** rng.uniform(-4, 2), method, 8, rng)
+        assert error and len(sent) <= start + TAIL * 8, seed
+
+
+@pytest.mark.parametrize(("sps", "span", "snr_db"), [(8, 4, 99), (4, 6, 99), (8, 10, 21)])
+def test_sidelobes_and_noise_are_no_second_signal(sps, span, snr_db, rng):
+    taps = pulses.root_raised_cosine(pulses.symbol_times(sps, span), 0.25)
+    clean = pulses.interpolate(rng.choice([1, 1j, -1, -1j], 100_000), taps, sps)
+    heard = clean / np.sqrt(power(clean)) + noise(rng, len(clean), snr_db)
+    assert not sent_and_error(heard, "generator", sps, rng)[1]
+
+
+@pytest.mark.parametrize("method", DEFENSES)
+@pytest.mark.parametrize("kind", ["real IF", "wide OFDM", "FM", "noise"])
+def test_a_short_foreign_stretch_does_not_pass_for_an_edge(kind, method, rng):
+    foreign = FOREIGN[kind](rng, 8)[: 32 * 8]
+    samples = np.r_[qpsk(rng, 8), foreign / np.sqrt(power(foreign)), qpsk(rng, 8)]
+    sent, error = sent_and_error(samples, method, 8, rng)
+    assert error and len(sent) <= SYMBOLS * 8
+
+
+def test_any_join_of_two_covered_signals_passes():
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        sps, names = int(rng.choice([2, 4, 8])), rng.choice(COVERED, 2)
+        first, second = (signal(name, 200 * sps, sps, seed=seed) for name in names)
+        gain = 10 ** rng.uniform(-0.9, 0.9) * np.exp(2j * np.pi * rng.random())
+        samples = np.r_[first[: -rng.integers(1, 32 * sps)], gain * second].astype(np.complex64)
+        sent = defend(samples, DEFENSES["generator"], Waveform.named(names[0], sps))
+        assert np.all(sent != samples), seed
+
+
+@pytest.mark.parametrize("length", [13, 20, 32])
+def test_a_short_preamble_and_pilots_pass_with_their_payload(length, rng):
+    waveform = Waveform.named("APSK32")
+    data = rng.choice(waveform.modulation.points, (2, 300))
+    symbols = np.r_[rng.choice([-1, 1], length), data[0], [(1 + 1j) / 2**0.5] * length, data[1]]
+    clean = modem.shape(symbols.astype(np.complex64), waveform)
+    assert 10 < spr_db(clean, advdefense.defend(clean, "APSK32")) < 25
 
 
 @pytest.mark.parametrize("kind", ["4FSK", "real IF", "narrow OFDM"])

@@ -33,7 +33,9 @@ def defended(samples, waveform, **budget):
 
 @pytest.mark.parametrize("sps", [4, 8])
 def test_the_streaming_version_matches_the_plain_one(sps, rng):
-    network = GeneratorNetwork.from_weights(make_defense().weights)
+    weights = make_defense().weights
+    network = GeneratorNetwork(weights.networks, [bias.shape[1] for bias in weights.biases[:-1]])
+    network.take(weights)
     waveforms = [Waveform.named(name, sps, 0.3) for name in COVERED]
     clean = torch.stack(
         [

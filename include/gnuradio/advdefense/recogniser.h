@@ -11,8 +11,9 @@ namespace gr::advdefense
 class burst_samples;
 
 // Says which of some known signals each symbol of a modulator's output belongs to, with its timing
-// and level. It gives out only what lib/perturber/gate.h has passed, and throws std::invalid_argument for the
-// rest. Its answers depend on the samples alone, not on how they are cut into calls.
+// and level. It gives out only what lib/perturber/gate.h has passed, and throws
+// std::invalid_argument for the rest. Its answers depend on the samples alone, not on how they are
+// cut into calls.
 class recogniser
 {
 public:

@@ -8,6 +8,9 @@ from ..phy.modulations import canonical_name
 from . import options
 from .reply import Report
 
+# After any other refusal, --noisy would only send what cannot be hidden.
+_CAUSES_LIKE_NOISE = ("none of the modulations", "loud noise", "too loud for a floor")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_input_and_output(parser, "the clean recording")
@@ -47,14 +50,15 @@ def run(arguments: argparse.Namespace) -> Report:
         try:
             run_chain(ChunkSource("recording_source", recording.chunks()), block, sink)
         except ValueError as error:
-            if error is not block.error or not is_ours(arguments.method):
+            could_be_noise = any(cause in str(error) for cause in _CAUSES_LIKE_NOISE)
+            if error is not block.error or not is_ours(arguments.method) or not could_be_noise:
                 raise
             method = "" if block.defense.name in GRADIENT_METHODS else "--method pdms "
             raise ValueError(
                 f"{error}. If the only fault is noise in the recording, give {method}--noisy"
             ) from error
+    carried = "" if arguments.modulation.lower() == "auto" else f" of {arguments.modulation}"
     return Report(
-        f"{arguments.output}: {sink.samples} samples of {arguments.modulation}, "
-        f"defended by {block.defense.name}",
+        f"{arguments.output}: {sink.samples} samples{carried}, defended by {block.defense.name}",
         {"samples": sink.samples, "modulation": arguments.modulation, "method": block.defense.name},
     )

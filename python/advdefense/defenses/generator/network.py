@@ -69,12 +69,6 @@ class GeneratorNetwork(nn.Module):
         self.rolloff_slope = nn.Parameter(torch.randn(count, hidden[0]))
         self.register_buffer("limits", torch.tensor([card.limits for card in cards]), False)
 
-    @classmethod
-    def from_weights(cls, weights: GeneratorWeights) -> "GeneratorNetwork":
-        network = cls(weights.networks, [bias.shape[1] for bias in weights.biases[:-1]])
-        network.take(weights)
-        return network
-
     @torch.no_grad()
     def take(self, weights: GeneratorWeights) -> None:
         """Copy those of the stored perceptrons that have the name of one of ours."""
