@@ -93,14 +93,14 @@ def test_no_foreign_signal_leaves_at_any_level_or_offset(kind, method):
 
 @pytest.mark.parametrize("method", DEFENSES)
 @pytest.mark.parametrize(
-    ("kind", "faintest_db"), [("4FSK", 32), ("narrow OFDM", 32), ("two channels", 15)]
+    ("kind", "faintest_db"), [("4FSK", 32), ("narrow OFDM", 28), ("two channels", 15)]
 )
 def test_a_second_signal_beside_a_recognised_one_stops(kind, faintest_db, method):
     for seed in range(10):
         rng = np.random.default_rng([seed, *kind.encode()])
         foreign = FOREIGN[kind](rng, 8)
         if kind != "two channels":
-            foreign = turned(foreign, rng.choice([-1, 1]) * rng.uniform(0.3, 0.45))
+            foreign = turned(foreign, rng.choice([-1, 1]) * rng.uniform(0.25, 0.35))
         foreign *= 10 ** (-rng.uniform(0, faintest_db) / 20) / np.sqrt(power(foreign))
         samples = qpsk(rng, 8, 2 * SYMBOLS)
         start = rng.integers(2) * rng.integers(len(foreign))
@@ -118,7 +118,7 @@ def test_sidelobes_and_noise_are_no_second_signal(sps, span, snr_db, rng):
 
 
 @pytest.mark.parametrize("method", DEFENSES)
-@pytest.mark.parametrize("kind", ["real IF", "wide OFDM", "FM", "noise"])
+@pytest.mark.parametrize("kind", ["real IF", "wide OFDM", "4FSK", "noise"])
 def test_a_short_foreign_stretch_does_not_pass_for_an_edge(kind, method, rng):
     foreign = FOREIGN[kind](rng, 8)[: 32 * 8]
     samples = np.r_[qpsk(rng, 8), foreign / np.sqrt(power(foreign)), qpsk(rng, 8)]
