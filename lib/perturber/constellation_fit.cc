@@ -26,11 +26,11 @@ constellation_fit::constellation_fit(const signal_shape& shape)
     for (size_t a = 0; a < points.size(); a++) {
         largest = std::max(largest, std::abs(points[a]));
         for (size_t b = 0; b < a; b++)
-            d_spacing = std::min(d_spacing, std::abs(points[a] - points[b]));
+            d_spacing = std::min(d_spacing, std::sqrt(power_of(points[a] - points[b])));
     }
     const auto holds = [](const std::vector<sample>& set, sample value) {
         return std::any_of(set.begin(), set.end(),
-                           [&](sample point) { return std::abs(point - value) < 1e-3; });
+                           [&](sample point) { return power_of(point - value) < 1e-6; });
     };
     // One point stands for all those that a symmetry of the alphabet turns it into.
     std::vector<sample> symmetries;

@@ -36,8 +36,15 @@ void symbol_defense::pulse_bank::add(const sample* weights, int count, double ti
         if (taps.empty())
             for (int k = -d_half; k <= d_half; k++)
                 taps.push_back(d_shape((k - double(phase) / phases) / d_sps));
-        kernels::interpolate(weights + first, together, taps.data(), taps.size(), step,
-                             output + (ticks - phase) / phases - d_half);
+        sample* const start = output + (ticks - phase) / phases - d_half;
+        if (together > 1) {
+            kernels::interpolate(weights + first, count, taps.data(), taps.size(), step, start);
+        } else { // for one pulse, the kernel's set-up would cost more than the sums
+            const float real = weights[first].real(), imag = weights[first].imag();
+            float* const parts = reinterpret_cast<float*>(start);
+            for (size_t k = 0; k < taps.size(); k++)
+                parts[2 * k] += real * taps[k], parts[2 * k + 1] += imag * taps[k];
+        }
     }
 }
 
