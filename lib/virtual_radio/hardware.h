@@ -3,6 +3,7 @@
 #include <SoapySDR/Types.hpp>
 
 #include <array>
+#include <cstdint>
 #include <optional>
 
 namespace gr::advdefense::virtual_radio
