@@ -59,6 +59,8 @@ public:
     bool refit_echoes(channel& guess, bool is_new, channel::echoes& drifted);
 
 private:
+    static constexpr int HALVES = 2 * CHIPS, WRAP = 32; // halves that are repeated at either end
+
     // Wiener's filter for one moment. A channel that changes has several, evenly spaced.
     struct moment {
         samples filter = samples(CHIPS);
@@ -66,6 +68,7 @@ private:
         float passed;                   // its mean gain
     };
 
+    static samples echoes_of_preamble(const layout& chips);
     void tune(const channel& guess);
     void design(const channel& guess);
     void filter(from_band& transform, const sample* spectrum, samples moment::* by, int times,
@@ -78,8 +81,8 @@ private:
     const layout& d_layout;
     const cloak_geometry d_geometry;
     to_band d_to_band;
-    from_band d_to_chips{CHIPS, CHIPS}, d_to_halves{2 * CHIPS, CHIPS};
-    to_band d_to_spectrum{CHIPS, CHIPS}, d_to_response{2 * CHIPS, CHIPS};
+    from_band d_to_chips{CHIPS, CHIPS}, d_to_halves{HALVES, CHIPS};
+    to_band d_to_spectrum{CHIPS, CHIPS}, d_to_response{HALVES, CHIPS};
     samples d_derivative, d_preamble_echoes;
     std::vector<float> d_times; // of the chips, from -1 to 1
 
@@ -96,7 +99,7 @@ private:
 
     pilots d_known{};
     samples d_chips = samples(CHIPS), d_slopes = samples(CHIPS);
-    samples d_sensitivity = samples(2 * CHIPS + 64);
+    samples d_sensitivity = samples(HALVES + 2 * WRAP);
     at_pilots d_observed;
     gain_tracker::track d_track;
     float d_gain_power = 0;
