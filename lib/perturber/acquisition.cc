@@ -1,6 +1,7 @@
 #include "acquisition.h"
 
 #include <algorithm>
+#include <sstream>
 #include <utility>
 
 namespace gr::advdefense
@@ -78,9 +79,16 @@ std::string acquisition::cause_of(const refusal& reason)
                "a root-raised-cosine pulse";
     if (!reason.cause.empty())
         return reason.cause;
-    if (fsk_fit::is_constant(signal, time + SHORTEST * d_sps))
-        return "its envelope is constant, but it is no binary FSK that this defence covers. "
-               "OQPSK with a half-sine pulse is CPFSK, at half of the samples per symbol";
+    if (fsk_fit::is_constant(signal, time + SHORTEST * d_sps)) {
+        std::ostringstream cause;
+        cause << "its envelope is constant, but it is no binary FSK that this defence covers. ";
+        for (const int shape : d_fsk)
+            if (const signal_shape& own = d_shapes[shape]; own.name == "GFSK")
+                cause << "GFSK needs an index from " << own.lowest_index << " to "
+                      << own.highest_index << " (with a classifier as the model, give fsk_index). ";
+        cause << "OQPSK with a half-sine pulse is CPFSK, at half of the samples per symbol";
+        return cause.str();
+    }
     return "it is none of the modulations that this defence covers. It must be at baseband, "
            "with scrambled data and, unless it is FSK, a root-raised-cosine pulse";
 }

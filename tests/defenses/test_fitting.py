@@ -2,12 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from gnuradio import advdefense
-from gnuradio.advdefense.defenses.generator import fit_cache, fitting
+from gnuradio.advdefense.defenses.generator import fit_cache, fitting, measuring
 from gnuradio.advdefense.defenses.generator.measuring import link_cost_db
 from gnuradio.advdefense.defenses.generator.weights import GeneratorWeights
 from gnuradio.advdefense.evaluation.scorecard.entries import Entry, link_conditions
@@ -15,9 +16,11 @@ from gnuradio.advdefense.evaluation.scorecard.listeners import Traffic
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.intruders.training import train_classifier, trainable_copy
 from gnuradio.advdefense.optimisation import Schedule
+from gnuradio.advdefense.phy import modem
+from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR
-from support import Adapted, call, noise, save_traced, signal, through
+from support import Adapted, call, noise, save_traced, signal, spr_db, through
 
 CLASSES = ("BPSK", "QPSK", "8PSK", "QAM16")  # no QAM64, which is the shipped decoy
 
@@ -102,10 +105,58 @@ def test_a_fit_that_fails_is_never_used(adapted, monkeypatch):
         monkeypatch.setattr(fitting, "fit", None)  # the failure is remembered
 
 
+def gfsk(index):
+    waveform = Waveform(replace(MODULATIONS["GFSK"], fsk_index=index))
+    return modem.random_signal(waveform, (1, 8000), np.random.default_rng(0))[0]
+
+
+@pytest.fixture
+def sees_through(monkeypatch):
+    """Makes the default intruder name these modulations, at these FSK indices, and else BPSK."""
+
+    def arrange(is_named):
+        def answers(model, sent, rolloff, weights, windows=64):
+            name = sent.name if not weights or is_named(sent) else "BPSK"
+            return np.eye(len(model.card.classes))[[model.class_index(name)] * windows]
+
+        for module in (fitting, measuring):
+            monkeypatch.setattr(module, "probabilities", answers)
+
+    return arrange
+
+
+def test_gfsk_stops_at_an_index_where_the_model_sees_through(sees_through):
+    sees_through(lambda sent: sent.fsk_index < 0.65)
+    assert spr_db(gfsk(0.8), advdefense.defend(gfsk(0.8), "GFSK", model="field")) < 10
+    with pytest.raises(ValueError, match=r"needs an index from 0\.7\d* to .*give fsk_index"):
+        advdefense.defend(gfsk(0.5), "GFSK", model="field")
+    with pytest.raises(ValueError, match=r"fsk_index must be from 0\.25"):
+        advdefense.perturber("GFSK", model="field", fsk_index=2)
+
+
+def test_a_fit_of_gfsk_is_for_the_links_own_index(sees_through, monkeypatch):
+    monkeypatch.setattr(fitting, "_STEPS", 2)
+    sees_through(lambda sent: True)
+    weights = fitting.fit(fit_cache.FitRequest("field", (), 8, "GFSK", 0.25, "", 0.64))
+    weights = replace(weights, measured=())
+    shipped = advdefense.defend(gfsk(0.64), "GFSK")
+    assert 5 < spr_db(shipped, advdefense.defend(gfsk(0.64), "GFSK", model=weights)) < 60
+    with pytest.raises(ValueError, match=r"needs an index from 0\.64 to 0\.64"):
+        advdefense.defend(gfsk(1), "GFSK", model=weights)
+
+
+def test_the_decoy_is_refused_only_if_it_stands_out(sees_through):
+    assert advdefense.perturber("QAM64", model="deep-cnn").defense.weights.measured[0].after > 0.5
+    sees_through(lambda sent: True)
+    with pytest.raises(ValueError, match="QAM64 is named 100% of the time, and no other"):
+        advdefense.perturber("QAM64", model="field")
+
+
 def test_the_cache_follows_the_model_the_settings_and_the_code(tmp_path, monkeypatch):
     def file(content=b"a", name="mine.pt", **changes):
         (tmp_path / name).write_bytes(content)
         settings = {"classes": (), "sps": 8, "modulation": "QPSK", "rolloff": 0.25, "decoy": ""}
+        settings["fsk_index"] = 1.0
         return fit_cache.FitRequest(tmp_path / name, **settings | changes).cache_file()
 
     changes = {
@@ -114,6 +165,7 @@ def test_the_cache_follows_the_model_the_settings_and_the_code(tmp_path, monkeyp
         "modulation": "BPSK",
         "rolloff": 0.3,
         "decoy": "PAM4",
+        "fsk_index": 0.5,
     }
     files = [file(), file(b"b"), *(file(**{key: value}) for key, value in changes.items())]
     assert file(name="renamed.pt", sps=8.0) == files[0]

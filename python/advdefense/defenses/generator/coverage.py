@@ -32,7 +32,9 @@ def can_hide(modulation: Modulation) -> bool:
 COVERED = tuple(name for name, modulation in MODULATIONS.items() if can_hide(modulation))
 
 
-def describe(modulation: Modulation, decoy: str = "") -> NetworkCard:
+def describe(
+    modulation: Modulation, decoy: str = "", gfsk_index: float | None = None
+) -> NetworkCard:
     """The card of a new network for `modulation`, which is to pass for `decoy`."""
     name, index = modulation.name, modulation.fsk_index
     if not can_hide(modulation):
@@ -44,13 +46,16 @@ def describe(modulation: Modulation, decoy: str = "") -> NetworkCard:
         limits = (*_VISIBLE_LIMITS.get(name, (side, side)), _HIDDEN_LIMIT, _HIDDEN_LIMIT)
         if name == decoy == "QAM64":
             limits = _QAM64_AS_DECOY_LIMITS
+    indices = _FSK_INDICES.get(name, (index, index))
+    if name == "GFSK" and gfsk_index:
+        indices = (gfsk_index, gfsk_index)
     return NetworkCard(
         name,
         kind,
         modulation.points,
         2 * math.pi * modulation.turn,
         index,
-        _FSK_INDICES.get(name, (index, index)),
+        indices,
         modulation.gaussian_bt,
         limits,
     )

@@ -27,6 +27,7 @@ class FitRequest:
         modulation: What the link sends, or `AUTO` for all that the classifier knows.
         rolloff: That of the link's pulse. With `AUTO` the fit covers the generator's whole range.
         decoy: The class to steer it to, or "" to have one chosen.
+        fsk_index: The link's, if it sends GFSK.
     """
 
     model: str | Path
@@ -35,6 +36,7 @@ class FitRequest:
     modulation: str
     rolloff: float
     decoy: str
+    fsk_index: float
 
     def cache_file(self) -> Path:
         file = intruder_path(str(self.model)) if self.model in SHIPPED_INTRUDERS else self.model
@@ -67,7 +69,7 @@ def fitted_generator(request: FitRequest) -> GeneratorWeights:
             warnings.warn(f"the next start must fit the generator again: {error}", stacklevel=2)
     if found := faults(weights.measured):
         raise ValueError(
-            f"the generator does not work against {request.model}, even when fitted: {found}. "
+            f"the generator does not work against {request.model}: {found}. "
             "The method mimic hides BPSK, QPSK and QAM16 from any classifier, and the cloak hides "
             "any waveform"
         )

@@ -1,90 +1,167 @@
 """Checks the shipped generator against a user's classifier, and fits it if that sees through."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from ...intruders.classifier import Classifier
 from ...intruders.model_files import load_classifier, load_models
 from ...optimisation import Schedule
-from ...phy.modulations import MODULATIONS
+from ...phy.modulations import MODULATIONS, Modulation
 from ...pretrained import GENERATOR, SURROGATES
 from .fit_cache import AUTO, FitRequest
 from .measuring import Examination, probabilities
 from .opponent import Opponent
 from .training import LinkSettings, train_generator
+from .verdict import Measured
 from .weights import GeneratorWeights
 
 MOST_ACCURACY = 0.15  # a little over chance among the evasion paper's eight
-# GFSK trains a signal for each part of its range of indices, so its steps take twice as long.
-_STEPS, _GFSK_STEPS, _LEARNING_RATE, _SEED = 900, 500, 1e-2, 1
-_GUARDS, _RANKING_WINDOWS = 3, 192
+_STEPS, _LEARNING_RATE, _SEED = 900, 1e-2, 1
+_GUARDS, _ROUGH_WINDOWS, _INDEX_STEP = 3, 192, 0.1
 
 
 def fit(request: FitRequest) -> GeneratorWeights:
     """The shipped generator, changed where need be, with what was measured on its card."""
     shipped = GeneratorWeights.load(GENERATOR)
+    lowest, highest = shipped.networks[shipped.modulations.index("GFSK")].fsk_indices
+    if not lowest <= request.fsk_index <= highest:
+        raise ValueError(f"fsk_index must be from {lowest} to {highest}, got {request.fsk_index}")
     with _own_torch_state():
         model = load_classifier(request.model, request.classes or None, round(request.sps))
         if request.decoy:
             model.class_index(request.decoy)
         known = [name for name in model.shared_classes() if name in shipped.modulations]
+        checked = [name for name in known if request.modulation in (name, AUTO)]
         weights, rows = shipped, []
-        for name in known:
-            if request.modulation not in (name, AUTO):
-                continue
-            decoy = request.decoy or _choose_decoy(model, name, request.rolloff, shipped)
-            test = Examination([model], request.rolloff, decoy, MOST_ACCURACY, LinkSettings.cost_db)
-            row = test.measure(MODULATIONS[name], shipped, None)
-            if name != decoy and (row.fault or (request.decoy and row.as_decoy < 0.5)):
-                for trained in _rounds(weights, name, model, decoy, request):
-                    if not (row := test.measure(MODULATIONS[name], trained, shipped)).fault:
-                        break
-                weights = trained
+        # The shipped decoy comes last, because the others are its only disguise.
+        for name in sorted(checked, key=lambda name: name == shipped.decoy):
+            weights, row = _fit_one(weights, _as_sent(name, request), model, request)
+            if name == row.decoy and not row.fault:
+                row = replace(row, fault=_stands_out(row, known, model, request, weights))
             rows.append(row)
+        if "GFSK" in checked:
+            weights = _with_checked_indices(weights, model, request)
+            if "GMSK" not in checked:  # or its network would take GFSK of an index near 1/2
+                weights = weights.without("GMSK")
     command = (
         f"{shipped.command} # checked against {Path(request.model).name}, and fitted if need be"
     )
     return replace(weights, command=command, measured=tuple(rows))
 
 
-def _choose_decoy(model: Classifier, name: str, rolloff: float, shipped: GeneratorWeights) -> str:
+def _as_sent(name: str, request: FitRequest) -> Modulation:
+    modulation = MODULATIONS[name]
+    return replace(modulation, fsk_index=request.fsk_index) if name == "GFSK" else modulation
+
+
+def _fit_one(
+    start: GeneratorWeights, modulation: Modulation, model: Classifier, request: FitRequest
+) -> tuple[GeneratorWeights, Measured]:
+    decoy = request.decoy or _choose_decoy(model, modulation, request.rolloff, start)
+    test = Examination([model], request.rolloff, decoy, MOST_ACCURACY, LinkSettings.cost_db)
+    weights, row = start, test.measure(modulation, start, None)
+    if modulation.name != decoy and (row.fault or (request.decoy and row.as_decoy < 0.5)):
+        for weights in _rounds(start, modulation, model, decoy, request):
+            if not (row := test.measure(modulation, weights, start)).fault:
+                break
+    return weights, row
+
+
+def _share(
+    model: Classifier, answer: str, sent: Modulation, rolloff: float, weights: GeneratorWeights
+) -> float:
+    """Roughly how often the model gives this answer behind the generator."""
+    answers = probabilities(model, sent, rolloff, weights, _ROUGH_WINDOWS).argmax(1)
+    return float(np.mean(answers == model.class_index(answer)))
+
+
+def _stands_out(
+    row: Measured,
+    known: list[str],
+    model: Classifier,
+    request: FitRequest,
+    weights: GeneratorWeights,
+) -> str:
+    """A decoy is named rightly, which tells nothing only while another modulation passes for it."""
+    shares = [
+        _share(model, row.decoy, _as_sent(name, request), request.rolloff, weights)
+        for name in known
+        if name != row.decoy
+    ]
+    if row.as_decoy <= MOST_ACCURACY or max(shares, default=1) > row.as_decoy / 2:
+        return ""
+    return (
+        f"is named {row.as_decoy:.0%} of the time, and no other modulation passes for it. "
+        "As the decoy it gets no disguise"
+    )
+
+
+def _with_checked_indices(
+    weights: GeneratorWeights, model: Classifier, request: FitRequest
+) -> GeneratorWeights:
+    """GFSK's range, cut to the part around the link's index in which the model is misled."""
+    cards, place = list(weights.networks), weights.modulations.index("GFSK")
+
+    def reach(end: float) -> float:
+        steps = math.ceil(abs(end - request.fsk_index) / _INDEX_STEP)
+        for index, further in pairwise(np.linspace(request.fsk_index, end, steps + 1).tolist()):
+            sent = replace(MODULATIONS["GFSK"], fsk_index=further)
+            if _share(model, "GFSK", sent, request.rolloff, weights) > MOST_ACCURACY:
+                return index
+        return end
+
+    lowest, highest = map(reach, cards[place].fsk_indices)
+    cards[place] = replace(cards[place], fsk_indices=(lowest, highest))
+    return replace(weights, networks=tuple(cards))
+
+
+def _choose_decoy(
+    model: Classifier, modulation: Modulation, rolloff: float, shipped: GeneratorWeights
+) -> str:
     """The class that the model is nearest to taking this modulation for already."""
-    if name == shipped.decoy:  # all the others pass for it, and it has no room for a disguise
-        return name
-    shares = probabilities(model, MODULATIONS[name], rolloff, shipped).mean(0)
-    shares[model.class_index(name)] = -1
+    if modulation.name == shipped.decoy:  # a disguise would give it an error floor in multipath
+        return modulation.name
+    shares = probabilities(model, modulation, rolloff, shipped).mean(0)
+    shares[model.class_index(modulation.name)] = -1
     return model.card.classes[shares.argmax()]
 
 
 def _rounds(
-    start: GeneratorWeights, name: str, model: Classifier, decoy: str, request: FitRequest
+    start: GeneratorWeights,
+    modulation: Modulation,
+    model: Classifier,
+    decoy: str,
+    request: FitRequest,
 ) -> Iterator[GeneratorWeights]:
     """The shipped surrogates stay in, or classifiers like them would see through the result.
 
     The first round holds them where they were. The second, if that was too hard, lets them gain.
     """
     model.check_gradient()
-    surrogates, modulation = load_models(SURROGATES, None), MODULATIONS[name]
-
-    def accuracy(surrogate: Classifier) -> float:
-        answers = probabilities(surrogate, modulation, request.rolloff, start, _RANKING_WINDOWS)
-        return float((answers.argmax(1) == surrogate.class_index(name)).mean())
-
-    guards = [(each, accuracy(each)) for each in surrogates if name in each.card.classes]
+    surrogates, name = load_models(SURROGATES, None), modulation.name
+    guards = [
+        (each, _share(each, name, modulation, request.rolloff, start))
+        for each in surrogates
+        if name in each.card.classes
+    ]
     guards.sort(key=lambda guard: guard[1])
     opponent = Opponent(model, name, decoy, guards[-_GUARDS:], start.decoy)
     is_known = request.modulation != AUTO and not modulation.is_fsk
     rolloffs = (request.rolloff,) * 2 if is_known else (start.rolloffs[0], start.rolloffs[-1])
-    link = LinkSettings((modulation,), rolloffs, decoy=start.decoy)
+    link = LinkSettings(
+        (MODULATIONS[name],), rolloffs, decoy=start.decoy, gfsk_index=request.fsk_index
+    )
     label = f"fitting {name} to {Path(request.model).name}"
-    steps = _GFSK_STEPS if name == "GFSK" else _STEPS
     for schedule in (
-        Schedule(steps, _SEED, _LEARNING_RATE, label=label),
-        Schedule(steps // 2, _SEED + 1, _LEARNING_RATE / 2, label=f"{label}, again"),
+        Schedule(_STEPS, _SEED, _LEARNING_RATE, label=label),
+        Schedule(_STEPS // 2, _SEED + 1, _LEARNING_RATE / 2, label=f"{label}, again"),
     ):
         start = train_generator(surrogates, link, schedule, start=start, opponent=opponent)
         yield start

@@ -49,7 +49,7 @@ class Examination:
         before = self._shares(modulation, start)[0] if start and name in start.modulations else None
         after, as_decoy = self._shares(modulation, weights)
         cost_db = link_cost_db(Waveform(modulation, 4, self.rolloff), weights)
-        row = Measured(name, clean, before, after, as_decoy, cost_db)
+        row = Measured(name, clean, before, after, self.decoy, as_decoy, cost_db)
         return replace(row, fault=self._fault(row))
 
     def _fault(self, row: Measured) -> str:

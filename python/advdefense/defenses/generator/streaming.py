@@ -28,6 +28,7 @@ class Generator(Defense):
             name ends in .npz. None is the shipped generator.
         classes: The order of the outputs of a classifier that has no card.
         decoy: The class to steer a classifier to. With none, it must be the generator's own.
+        fsk_index: With a classifier, the modulation index of the link's GFSK. The default is 1.
 
     Attributes:
         weights: The generator. With a classifier, it is that of the stream that was opened last.
@@ -43,13 +44,18 @@ class Generator(Defense):
         *,
         classes: Sequence[str] | str | None = None,
         decoy: str = "",
+        fsk_index: float | None = None,
     ) -> None:
         self._request: Callable[[str, float], FitRequest] | None = None
         decoy = canonical_name(decoy)
         if isinstance(model, str | Path) and Path(model).suffix != ".npz":
             file = model if model in SHIPPED_INTRUDERS else resolve_path(model)
             names = tuple(classes.split(",") if isinstance(classes, str) else classes or ())
-            self._request, model = partial(FitRequest, file, names, sps, decoy=decoy), None
+            index = 1.0 if fsk_index is None else float(fsk_index)
+            self._request = partial(FitRequest, file, names, sps, decoy=decoy, fsk_index=index)
+            model = None
+        elif fsk_index is not None:
+            raise ValueError("fsk_index is for a fit to a classifier; the generator finds its own")
         elif classes:
             raise ValueError("classes are those of a classifier, so give its file as the model")
         if not isinstance(model, GeneratorWeights):

@@ -1,5 +1,6 @@
 """Trains the generator to steer an ensemble of surrogates to one class, within a link budget."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -45,12 +46,14 @@ class LinkSettings:
         rolloff: The lowest and the highest roll-off.
         cost_db: The extra SNR that it may cost our own receiver, under ideal synchronisation.
         decoy: The class to which the surrogates are steered.
+        gfsk_index: The one index to train GFSK for, or None for its whole range.
     """
 
     modulations: tuple[Modulation, ...] = tuple(MODULATIONS[name] for name in COVERED)
     rolloff: tuple[float, float] = FIELD.rolloff
     cost_db: float = 1.8
     decoy: str = "QAM64"
+    gfsk_index: float | None = None
 
 
 def train_generator(
@@ -98,7 +101,8 @@ def train_generator(
             f"{start.rolloffs[0]:g} to {start.rolloffs[-1]:g}; give the same, or start afresh"
         )
     hidden = [bias.shape[1] for bias in start.biases[:-1]] if start else _HIDDEN
-    network = GeneratorNetwork([describe(each, link.decoy) for each in link.modulations], hidden)
+    cards = [describe(each, link.decoy, link.gfsk_index) for each in link.modulations]
+    network = GeneratorNetwork(cards, hidden)
     if start:
         network.take(start)
     trainer = _Trainer(network, surrogates, link, schedule.seed, opponent).to(device)
@@ -142,9 +146,14 @@ class _Trainer(torch.nn.Module):
 
     def take_prices(self, start: GeneratorWeights) -> None:
         """Without them, a trained network would first overspend, and then have to be reined in."""
-        for card, rows in self._rows_by_card():
-            if len(stored := start.prices.get(card.name, ())) == self.prices[rows].numel():
-                self.prices[rows] = self.prices.new_tensor(stored).view(-1, len(LIMITS))
+        for card in start.networks:
+            rows, stored = rows_for([card]), start.prices.get(card.name, ())
+            if len(stored) != len(rows) * len(LIMITS):
+                continue
+            prices = self.prices.new_tensor(stored).view(len(rows), -1)
+            for own, row in zip(self.prices, self.rows, strict=True):
+                if row.card.name == card.name:
+                    own[:] = prices[np.argmin([math.dist(row.indices, r.indices) for r in rows])]
 
     def losses(self) -> Iterator[torch.Tensor]:
         batches: deque[Batch] = deque(maxlen=_BATCHES_KEPT)

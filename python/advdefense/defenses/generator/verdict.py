@@ -13,7 +13,7 @@ class Measured:
         clean, before, after: How often the classifiers name it: with no defence, behind the
             generator that training started from, and behind the new one. None if there was no such
             generator, or no classifier has the class.
-        as_decoy: How often they name the decoy, behind the new one.
+        decoy, as_decoy: The class that it is steered to, and how often they name that.
         cost_db: The extra SNR for a raw BER of 1% through our receiver, under ideal
             synchronisation. None if there are errors with no noise at all.
         fault: Why this does not work, or "".
@@ -23,6 +23,7 @@ class Measured:
     clean: float | None
     before: float | None
     after: float | None
+    decoy: str
     as_decoy: float
     cost_db: float | None
     fault: str = ""
@@ -35,9 +36,8 @@ class Measured:
         named = [f"{share:.0%} {stage}" for stage, share in stages.items() if share is not None]
         accuracy = f"named {', '.join(named)}" if named else "no classifier has this class"
         cost = "has an error floor" if self.cost_db is None else f"pays {self.cost_db:.1f} dB"
-        return (
-            f"{self.modulation}: {accuracy}; taken for the decoy {self.as_decoy:.0%}; link {cost}"
-        )
+        taken = f"taken for {self.decoy} {self.as_decoy:.0%}"
+        return f"{self.modulation}: {accuracy}; {taken}; link {cost}"
 
 
 def faults(rows: tuple[Measured, ...]) -> str:

@@ -46,7 +46,7 @@ class NetworkCard:
         points: The alphabet of even symbols, at unit power.
         turn: The radians by which the alphabet of odd symbols is turned.
         fsk_index: The nominal modulation index, which sets the receive filter; 0 if not FSK.
-        fsk_indices: The lowest and highest index that the network was trained for.
+        fsk_indices: The lowest and highest index that the network hides.
         gaussian_bt: The bandwidth-time product of FSK's Gaussian filter, or 0 for no filter.
         limits: The bounds on each pulse's weight, along and across a symbol's own direction.
     """
@@ -69,7 +69,8 @@ class NetworkCard:
             or not np.isfinite(numbers).all()
             or len(self.points) < 2
             or abs(np.mean(np.abs(self.points) ** 2) - 1) > 1e-3
-            or not 0 <= lowest <= self.fsk_index <= highest
+            or not 0 <= lowest <= highest
+            or (lowest > 0) != (self.fsk_index > 0)
             or (self.kind == "fsk") != (lowest > 0)
             or len(self.limits) != OUTPUTS
             or min(self.limits) < 0
@@ -165,6 +166,17 @@ class GeneratorWeights:
             amplitudes=joined(self.amplitudes, newer.amplitudes),
             prices=self.prices | newer.prices,
             measured=tuple(row for row in self.measured if row.modulation not in newer.modulations),
+        )
+
+    def without(self, name: str) -> "GeneratorWeights":
+        kept = [index for index, card in enumerate(self.networks) if card.name != name]
+        return replace(
+            self,
+            networks=tuple(self.networks[index] for index in kept),
+            matrices=tuple(matrix[kept] for matrix in self.matrices),
+            biases=tuple(bias[kept] for bias in self.biases),
+            rolloff_slope=self.rolloff_slope[kept],
+            amplitudes=self.amplitudes[kept],
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:
