@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_pulse(parser, options.positive)
     options.add_defense(parser)
     parser.add_argument(
+        "--fsk-index",
+        type=options.positive,
+        help="for GFSK with a classifier as the model: the modulation index (default 1)",
+    )
+    parser.add_argument(
         "--noisy",
         action="store_true",
         help="for the gradient methods: take --modulation on trust, and do not check the signal",
@@ -37,7 +42,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..recordings.writing import write_recording
 
     recording = options.open_input(arguments, arguments.model, source_file(arguments.method))
-    settings = options.defense_settings(arguments)
+    settings = options.defense_settings(arguments) | {"fsk_index": arguments.fsk_index}
     if arguments.noisy:
         if resolve_method(arguments.method) not in GRADIENT_METHODS:
             raise ValueError(f"--noisy needs one of the methods {', '.join(GRADIENT_METHODS)}")

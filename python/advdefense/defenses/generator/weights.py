@@ -69,7 +69,7 @@ class NetworkCard:
             or not np.isfinite(numbers).all()
             or len(self.points) < 2
             or abs(np.mean(np.abs(self.points) ** 2) - 1) > 1e-3
-            or not 0 <= lowest <= highest
+            or not 0 <= lowest <= highest < 2  # from there on, a symbol turns a whole circle
             or (lowest > 0) != (self.fsk_index > 0)
             or (self.kind == "fsk") != (lowest > 0)
             or len(self.limits) != OUTPUTS
