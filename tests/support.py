@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,13 @@ import pmt
 import torch
 from gnuradio import blocks, gr
 from gnuradio.advdefense.cli.main import build_parser
+from gnuradio.advdefense.evaluation.accuracy import held_out_generators
+from gnuradio.advdefense.intruders.confusion import Confusion
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.phy import modem
+from gnuradio.advdefense.phy.conditions import transmitted_windows
 from gnuradio.advdefense.phy.modulations import MODULATIONS
+from gnuradio.advdefense.phy.pulses import SPAN
 from gnuradio.advdefense.phy.waveform import Waveform
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -120,3 +125,20 @@ def save_failing(module, path):
     bare = save_traced(module, path.with_suffix(".bare"))
     call("wrap-model", bare, path, "--classes", CLASSES, "--force")
     return path
+
+
+def clean_confusion(classifier, conditions, per_class):
+    """On those of the conditions' classes that the classifier has."""
+    (signal_rng, channel_rng), card = held_out_generators(), classifier.card
+    sent = replace(conditions, classes=tuple(c for c in conditions.classes if c in card.classes))
+    windows, labels = transmitted_windows(sent, per_class, signal_rng, window=card.window)
+    called = classifier.probabilities(sent.receive(windows, channel_rng)).argmax(1)
+    return Confusion(sent.classes, card.classes).add(labels.numpy(), called)
+
+
+def demodulate(samples, waveform):
+    """Hard bits, under ideal synchronisation, of every symbol that lies wholly in `samples`."""
+    end = samples.shape[-1] - SPAN // 2 * waveform.sps - max(waveform.detector_offsets)
+    centres = np.arange(waveform.first_symbol, end, waveform.sps)
+    symbols = modem.detect(modem.receive_filter(samples, waveform), waveform, centres)
+    return modem.slice_symbols(symbols, waveform.modulation)

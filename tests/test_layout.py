@@ -11,7 +11,7 @@ LAYERS = [
     {"intruders", "recordings"},
     {"defenses", "listening", "resilience"},
     {"blocks"},
-    {"flowgraphs"},
+    {"flowgraphs", "schemes"},
     {"evaluation"},
     {"experiment"},
     {"cli"},

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from gnuradio import advdefense, blocks, gr
 from gnuradio.advdefense.flowgraphs.link import Link
+from gnuradio.advdefense.schemes import make_scheme
 from support import signal, wait_until
 
 
@@ -26,10 +27,13 @@ def restart(flowgraph):
 @pytest.mark.parametrize("interrupt", [lock_and_unlock, restart])
 @pytest.mark.parametrize(("name", "is_keyed"), [("GFSK", False), ("QAM64", False), ("8PSK", True)])
 def test_the_whole_link_carries_on(name, is_keyed, interrupt, key_file):
-    link, flowgraph = Link(name, key_file=key_file if is_keyed else None), gr.top_block()
+    link, flowgraph = (
+        Link(name, scheme=make_scheme("keyed" if is_keyed else None, key_file)),
+        gr.top_block(),
+    )
     line = [
         advdefense.frame_source(name),
-        *link.transmit_stages({}),
+        *link.transmit_stages(),
         advdefense.dac_limiter(),
         advdefense.front_end(40, 0.002, 20),
         link.receiver(),

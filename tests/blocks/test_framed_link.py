@@ -5,14 +5,15 @@ from gnuradio.advdefense.defenses.keyed.mask import LINEAR
 from gnuradio.advdefense.flowgraphs.link import Link
 from gnuradio.advdefense.flowgraphs.offline import collect, play, run_chain
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
+from gnuradio.advdefense.schemes import make_scheme
 from support import noise, power, run_into_sink, tags_of, wait_until
 
 MULTIPATH = [1, 0, 0.25j, 0, 0, -0.15, 0, 0, 0.08]
 
 
-def frames_of(link, count, defense=None):
+def frames_of(link, count):
     source = advdefense.frame_source(link.modulation, link.code_rate, frames=count)
-    return collect(source, *link.transmit_stages(defense)).reshape(count, -1)
+    return collect(source, *link.transmit_stages()).reshape(count, -1)
 
 
 def receive(samples, link, **impairments):
@@ -28,12 +29,12 @@ def receive(samples, link, **impairments):
 
 @pytest.mark.parametrize(
     ("name", "mode"),
-    [(name, mode) for name in PAPER_CLASSES for mode in ("clean", "defended")]
+    [(name, mode) for name in PAPER_CLASSES for mode in ("none", "generator")]
     + [(name, "keyed") for name in LINEAR],
 )
 def test_holds_through_every_impairment_at_once(name, mode, key_file, rng):
-    link = Link(name, key_file=key_file if mode == "keyed" else None)
-    bursts = frames_of(link, 7, {} if mode == "defended" else None)
+    link = Link(name, scheme=make_scheme(mode, key_file))
+    bursts = frames_of(link, 7)
     levels_db = [0, -60, 0, -30, -60, 0, -10]
     pieces = []
     for index, (burst, level_db) in enumerate(zip(bursts, levels_db, strict=True)):
@@ -80,7 +81,11 @@ def test_the_sink_counts_the_test_sequences_errors_exactly(rng):
 @pytest.mark.parametrize("name", ["GFSK", "QAM64"])
 def test_bursts_carry_the_radios_tags_fade_out_and_fit_the_dac(name):
     flowgraph, sink, limiter = gr.top_block(), blocks.vector_sink_c(), advdefense.dac_limiter()
-    stages = [advdefense.frame_source(name, frames=3), *Link(name).transmit_stages({}), limiter]
+    stages = [
+        advdefense.frame_source(name, frames=3),
+        *Link(name, scheme=make_scheme()).transmit_stages(),
+        limiter,
+    ]
     flowgraph.connect(*stages, sink)
     flowgraph.run()
     bursts = np.complex64(sink.data()).reshape(3, -1)

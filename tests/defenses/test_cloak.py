@@ -5,7 +5,7 @@ import pytest
 import scipy.fft
 from cloak_support import BANDWIDTH, FRAME, KEY, band_limited, error_db, received, sent, shifted
 from gnuradio.advdefense.bindings.native_cloak import WHOLE_BAND, Geometry, Sender
-from gnuradio.advdefense.evaluation.cloak.costs import occupied_width
+from gnuradio.advdefense.evaluation.scorecard.waveform_costs import occupied_width
 from gnuradio.advdefense.evaluation.stock_receivers.links import MULTIPATH
 from scipy.signal import correlate, firwin, resample_poly
 from support import noise, power

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import judging
 import numpy as np
 import pytest
 import torch
@@ -11,8 +12,7 @@ from gnuradio import advdefense
 from gnuradio.advdefense.defenses.generator import fit_cache, fitting, measuring
 from gnuradio.advdefense.defenses.generator.measuring import link_cost_db
 from gnuradio.advdefense.defenses.generator.weights import GeneratorWeights
-from gnuradio.advdefense.evaluation.scorecard.entries import Entry, link_conditions
-from gnuradio.advdefense.evaluation.scorecard.listeners import Traffic
+from gnuradio.advdefense.evaluation.judges.judge import Traffic
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.intruders.training import train_classifier, trainable_copy
 from gnuradio.advdefense.optimisation import Schedule
@@ -34,9 +34,10 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def adapted(tmp_path_factory):
     """A TorchScript file with no card, of a model that has learned from defended traffic."""
-    conditions, rng = link_conditions(8, CLASSES).at(20), np.random.default_rng(1)
-    parts = [Entry(method).traffic(conditions, 8, rng) for method in ("generator", "none")]
-    streams, labels = map(torch.cat, zip(*parts, strict=True))
+    rng = np.random.default_rng(1)
+    parts = [judging.traffic(method, CLASSES, 8, rng) for method in ("generator", "none")]
+    streams, labels = torch.cat([x.streams for x in parts]), torch.cat([x.labels for x in parts])
+    conditions = parts[0].conditions
     start, cuts = load_classifier(), torch.Generator().manual_seed(0)
     outputs = torch.tensor([start.class_index(name) for name in CLASSES])
     traffic, model = (
@@ -45,7 +46,7 @@ def adapted(tmp_path_factory):
     )
     model.inner = trainable_copy(start)
     train_classifier(
-        model.inner, lambda: traffic.windows(32, 128, cuts), conditions, Schedule(150, 0)
+        model.inner, lambda: traffic.windows(512, 128, cuts), conditions, Schedule(150, 0)
     )
     return save_traced(model, tmp_path_factory.mktemp("models") / "mine.pt")
 

@@ -11,8 +11,8 @@ from gnuradio.advdefense.defenses.generator.coverage import COVERED
 from gnuradio.advdefense.defenses.generator.geometry import pulse_pair
 from gnuradio.advdefense.defenses.generator.network import GeneratorNetwork, periodic_signal
 from gnuradio.advdefense.defenses.stream import DefendedStream, defend
-from gnuradio.advdefense.evaluation.scorecard.entries import Entry, link_conditions
-from gnuradio.advdefense.evaluation.scorecard.listeners import Listener
+from gnuradio.advdefense.evaluation.judges.judge import Model
+from gnuradio.advdefense.evaluation.judges.scoring import score
 from gnuradio.advdefense.evaluation.signal_quality import out_of_band_db, peak_to_average_db
 from gnuradio.advdefense.evaluation.speed import added_delay
 from gnuradio.advdefense.flowgraphs.offline import collect, play
@@ -21,8 +21,20 @@ from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR, VALIDATION
+from judging import traffic
 from scipy.signal import resample_poly
-from support import CLASSES, Adapted, call, noise, power, save_traced, signal, spr_db, through
+from support import (
+    CLASSES,
+    Adapted,
+    call,
+    demodulate,
+    noise,
+    power,
+    save_traced,
+    signal,
+    spr_db,
+    through,
+)
 
 QPSK = Waveform.named("QPSK")
 
@@ -99,7 +111,7 @@ def test_spectrum_peaks_and_decisions(name, sps, rolloff, rng):
         4 if waveform.modulation.is_fsk else 2
     )
     settled = slice(32 * waveform.modulation.bits_per_symbol, 19_000)  # the gain needs a step
-    assert np.array_equal(modem.demodulate(output, waveform)[settled], bits[settled])
+    assert np.array_equal(demodulate(output, waveform)[settled], bits[settled])
 
 
 def test_pdms_keeps_the_band_too():
@@ -116,12 +128,12 @@ def test_pdms_keeps_the_band_too():
 
 @pytest.mark.parametrize("intruder", VALIDATION)
 def test_hides_the_modulation_from_the_tuning_models(intruder, rng):
-    listener = Listener.of(classifier := load_classifier(intruder), "tuning")
-    conditions, scores = link_conditions(classifier.card.sps).at(20), []
+    model, scores = Model.of(load_classifier(intruder)), []
     for method in ("none", "generator"):
-        streams, labels = Entry(method).traffic(conditions, 8, rng)
-        heard = conditions.receive(streams, torch.Generator().manual_seed(1)).numpy()
-        scores.append(listener.score(listener.evidence(heard), labels.numpy())["relabelled"])
+        sent = traffic(method, PAPER_CLASSES, 8, rng)
+        heard = sent.conditions.receive(sent.streams, torch.Generator().manual_seed(1)).numpy()
+        given = model.evidence(heard), sent.labels.numpy(), PAPER_CLASSES
+        scores.append(score(model, *given, model.window, True)["relabelled"])
     assert scores[0] > 0.85 and scores[1] < 0.36
 
 

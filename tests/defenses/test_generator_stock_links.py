@@ -11,9 +11,10 @@ from gnuradio.advdefense.defenses import make_defense
 from gnuradio.advdefense.defenses.stream import defend
 from gnuradio.advdefense.evaluation.signal_quality import out_of_band_db
 from gnuradio.advdefense.evaluation.stock_receivers import measure_link, stock_links
-from gnuradio.advdefense.evaluation.stock_receivers.measures import Trial, floor_snr_db
+from gnuradio.advdefense.evaluation.stock_receivers.running import LinkRun, floor_snr_db
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.schemes import make_scheme
 from support import through
 
 BITS = 100_000
@@ -58,7 +59,7 @@ def test_the_tutorial_links_cost_little_and_have_no_floor(link, most_db):
 )
 def test_the_widest_loops_have_no_floor(link):
     es_n0_db = floor_snr_db(link.waveform.modulation)
-    result = Trial(link, transmit, BITS, 2).receive(es_n0_db, link.loop_widths[0], BITS)
+    result = LinkRun(link, make_scheme(), BITS, 2).receive(es_n0_db, link.usual_loops()[0])
     assert result.slips == 0 and result.errors <= 2e-5 * BITS
 
 

@@ -1,18 +1,20 @@
 """The mimic sends its decoy's true symbols, each in the decision region of the one it hides."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gnuradio import advdefense, digital
 from gnuradio.advdefense.defenses.mimic import NEAREST_DECOYS, PAIRS
-from gnuradio.advdefense.evaluation.mimic.links import MimicCostPoint
-from gnuradio.advdefense.evaluation.mimic.privacy import MimicPrivacyPoint
-from gnuradio.advdefense.evaluation.stock_receivers import StockLink
+from gnuradio.advdefense.evaluation.scorecard.trial import Trial
+from gnuradio.advdefense.evaluation.stock_receivers import StockLink, measure_link
 from gnuradio.advdefense.evaluation.stock_receivers.counting import equivalents, tally
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.codes import pack
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.schemes import make_scheme
 from scipy.stats import chisquare
 from support import call, noise, power, signal, spr_db, through
 
@@ -114,14 +116,12 @@ def test_the_command_takes_a_decoy(tmp_path):
 
 
 def test_judges_that_find_a_planted_leak_are_at_chance_without_it(tmp_path):
-    mimic, control = (
-        [row["accuracy"] for row in point.measure(Run(tmp_path)) if row["samples"] == 65536]
-        for point in (
-            MimicPrivacyPoint("QPSK", "QAM16", n, 48, 0, leak, ())
-            for n, leak in ((32, False), (8, True))
-        )
-    )
-    assert max(mimic) < 0.83 and max(control) == 1  # chance passes 0.83 once in 20 million times
+    scheme = make_scheme("mimic")
+    contest = replace(scheme.contests()[1], captures=16, lessons=24, networks=(), samples=8192)
+    rows = Trial(scheme, contest).measure(Run(tmp_path, quick=True))
+    rows = [row for row in rows if row["kind"] == "privacy"]
+    assert contest.inputs == ("QPSK", "QAM16") and not any(row["finds_leak"] for row in rows)
+    assert all(row["planted_share"] for row in rows if row["intruder"].startswith("symbol-means"))
 
 
 @pytest.mark.parametrize(
@@ -144,8 +144,9 @@ def test_the_tutorials_timing_loop_and_a_costas_loop_decode_it(name, decoy, widt
     result = tally(
         decided, equivalents(values, link.points, False), modulation.bits_per_symbol, 4000
     )
-    assert result.bits > 60_000 and result.errors <= 2 and not result.slips
+    assert result.count > 60_000 and result.errors <= 2 and not result.slips
 
 
 def test_the_nearest_decoy_costs_about_6_db():
-    assert 5.3 < MimicCostPoint("QPSK", "QAM16", 0).raw(1) < 6.7
+    link = StockLink(Waveform.named("QPSK", 4, 0.35), "Gardner", width=0.002)
+    assert 5.3 < measure_link(link, make_scheme("mimic"), 100_000)["extra_snr_db"] < 6.7

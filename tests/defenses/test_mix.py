@@ -11,8 +11,8 @@ from gnuradio.advdefense.bindings import native_cloak
 from gnuradio.advdefense.defenses.keyed.frame import KEYED_FORMAT
 from gnuradio.advdefense.defenses.keyed.keys import Key
 from gnuradio.advdefense.defenses.keyed.mask import mask
-from gnuradio.advdefense.evaluation.cloak.privacy import heard_chips
 from gnuradio.advdefense.phy.modulations import MODULATIONS
+from gnuradio.advdefense.schemes.cloaking import heard_chips
 from support import noise
 
 CLOAKED = 784  # values in the cloak's mix

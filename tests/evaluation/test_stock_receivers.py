@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from gnuradio.advdefense.evaluation.stock_receivers import StockLink, measure_link, stock_links
 from gnuradio.advdefense.evaluation.stock_receivers.counting import equivalents, tally
-from gnuradio.advdefense.evaluation.stock_receivers.measures import Trial, threshold_db
+from gnuradio.advdefense.evaluation.stock_receivers.running import LinkRun
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.schemes.scheme import CLEAN
 from scipy.special import erfc
 
 QPSK = np.array(MODULATIONS["QPSK"].points)
@@ -20,7 +21,7 @@ def test_errors_are_counted_at_any_delay_and_turn(rng):
         received = np.roll(reference, delay)
         received[[2000, 3000, 3001]] ^= np.uint8([1, 3, 2])
         result = tally(received, references, 2, 1000)
-        assert (result.errors, result.slips) == (4, 0) and result.bits > 12_000
+        assert (result.errors, result.slips) == (4, 0) and result.count > 12_000
 
 
 def test_a_slip_of_a_symbol_or_of_a_turn_is_counted_once(rng):
@@ -33,23 +34,14 @@ def test_a_slip_of_a_symbol_or_of_a_turn_is_counted_once(rng):
 def test_a_receiver_that_guesses_or_stops_gets_half_wrong(rng):
     references = [rng.integers(0, 2, 8000, np.uint8)]
     for received in (rng.integers(0, 2, 8000, np.uint8), references[0][:500]):
-        assert tally(received, references, 1, 1000).ber == pytest.approx(0.5, abs=0.03)
+        assert tally(received, references, 1, 1000).rate == pytest.approx(0.5, abs=0.03)
     with pytest.raises(ValueError, match="none to count"):
         tally(references[0], references, 1, 7900)
 
 
 def test_narrow_loops_meet_the_closed_form():
-    result = Trial(GARDNER, None, 100_000, 1).receive(7.0, GARDNER.loop_widths[-2], 100_000)
-    assert result.ber == pytest.approx(erfc(np.sqrt(10**0.7 / 2)) / 2, rel=0.1)
-
-
-@pytest.mark.parametrize("start", [2.0, 12.0])
-def test_the_threshold_is_found_from_either_side(start):
-    def ber(es_n0_db):
-        return erfc(np.sqrt(10 ** (es_n0_db / 10) / 2)) / 2
-
-    assert threshold_db(ber, start, 30) == pytest.approx(7.33, abs=0.05)
-    assert threshold_db(lambda es_n0_db: ber(es_n0_db) + 0.02, start, 30) is None
+    result = LinkRun(GARDNER, CLEAN, 100_000, 1).receive(7.0, GARDNER.usual_loops()[-2])
+    assert result.rate == pytest.approx(erfc(np.sqrt(10**0.7 / 2)) / 2, rel=0.1)
 
 
 def test_power_that_is_wasted_shows_as_extra_snr_and_no_floor():
@@ -73,5 +65,5 @@ def test_a_lost_symbol_now_and_then_shows_as_a_floor():
 @pytest.mark.parametrize("name", ["GFSK", "CPFSK", "8PSK", "OQPSK", "PI4QPSK", "APSK16"])
 def test_each_kind_of_link_decodes_when_clean(name):
     link = stock_links(MODULATIONS[name])[-1]
-    result = Trial(link, None, 20_000, 1).receive(35, link.loop_widths[0], 20_000)
+    result = LinkRun(link, CLEAN, 20_000, 1).receive(35, link.usual_loops()[0])
     assert (result.errors, result.slips) == (0, 0)

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import sigmf
-from gnuradio.advdefense.evaluation.statistics import burst_error_interval
+from gnuradio.advdefense.evaluation.statistics import Tally
 from gnuradio.advdefense.experiment import running, traffic
 from gnuradio.advdefense.experiment.plan import Plan, Point
 from gnuradio.advdefense.experiment.reporting.rows import FAILS_CLEAN
@@ -158,9 +158,9 @@ def test_the_ber_interval_covers_errors_that_come_in_bursts(bursts_a_frame, rng)
         errors = np.array(
             [rng.geometric(1 / size, n).sum() for n in rng.poisson(bursts_a_frame, frames)]
         )
-        low, high = burst_error_interval(errors, frames * bits)
-        covered += low <= bursts_a_frame * size / bits <= high
-    assert covered / 400 > 0.92 and high < 100 * bursts_a_frame * size / bits
+        tally = Tally.of_bits(errors, frames * bits)
+        covered += tally.low <= bursts_a_frame * size / bits <= tally.high
+    assert covered / 400 > 0.92 and tally.high < 100 * bursts_a_frame * size / bits
 
 
 def test_a_users_defence_and_classifier_take_part(tmp_path):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from gnuradio import advdefense
-from gnuradio.advdefense.evaluation.accuracy import clean_confusion
 from gnuradio.advdefense.intruders.architectures import ARCHITECTURES, build_network
 from gnuradio.advdefense.intruders.card import Card
 from gnuradio.advdefense.intruders.confusion import Confusion
@@ -22,7 +21,17 @@ from gnuradio.advdefense.pretrained import (
     UNSEEN,
     VALIDATION,
 )
-from support import CLASSES, ROOT, Adapted, call, save_traced, signal, spr_db, through
+from support import (
+    CLASSES,
+    ROOT,
+    Adapted,
+    call,
+    clean_confusion,
+    save_traced,
+    signal,
+    spr_db,
+    through,
+)
 
 
 @pytest.mark.parametrize("name", SHIPPED_INTRUDERS)

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 import torch
 from gnuradio import digital
-from gnuradio.advdefense.evaluation.accuracy import clean_confusion
 from gnuradio.advdefense.intruders.architectures import build_network
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.intruders.training import take_weights
 from gnuradio.advdefense.phy.air import AIR
 from gnuradio.advdefense.phy.conditions import FIELD
 from gnuradio.advdefense.phy.modulations import ALL_CLASSES, MODULATIONS
-from support import call, noise, power, through
+from support import call, clean_confusion, noise, power, through
 
 
 @pytest.mark.parametrize("conditions", [FIELD, AIR], ids=["field", "air"])

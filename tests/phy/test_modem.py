@@ -6,7 +6,7 @@ from gnuradio.advdefense.phy.codes import BLOCK_BITS, CODES
 from gnuradio.advdefense.phy.modulations import MODULATIONS, PAPER_CLASSES, find_modulation
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.special import erfc
-from support import modulations_at, noise, power, signal, through
+from support import demodulate, modulations_at, noise, power, signal, through
 
 
 def q(x):
@@ -112,7 +112,7 @@ def test_twin_matches_the_blocks(name, sps, rng):
 
     received = sent + noise(rng, len(sent), -4)
     ours, stock = (
-        modem.demodulate(received, waveform),
+        demodulate(received, waveform),
         through(received, advdefense.demodulator(name, sps, 0.35)),
     )
     count = min(len(ours), len(stock))
@@ -139,9 +139,7 @@ def test_uncoded_ber_is_the_closed_form(sps, name, es_n0_db, closed_form, rng):
     sps += name == "OQPSK" and sps % 2
     waveform, bits = Waveform.named(name, sps), rng.integers(0, 2, 180_000)
     sent = modem.modulate(bits, waveform)
-    received = modem.demodulate(
-        sent + noise(rng, len(sent), es_n0_db - 10 * np.log10(sps)), waveform
-    )
+    received = demodulate(sent + noise(rng, len(sent), es_n0_db - 10 * np.log10(sps)), waveform)
     ber = np.mean(received != bits[: len(received)])
     assert ber == pytest.approx(closed_form(10 ** (es_n0_db / 10)), rel=0.07)
 

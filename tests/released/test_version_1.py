@@ -8,13 +8,11 @@ arrays repeat 13 weights, so neither is of any use as a defence. The key protect
 import csv
 import json
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 from gnuradio import advdefense
-from gnuradio.advdefense.evaluation.studies import runner
 from support import call
 
 FILES = Path(__file__).with_name("v1")
@@ -75,30 +73,11 @@ def test_a_study_carries_on_in_a_stored_folder_and_keeps_its_fields(tmp_path):
 
     folder = shutil.copytree(FILES / "results", tmp_path / "results")
     call("reproduce", "evasion-table", "--quick", "-o", folder)
+    # Points go by the code that measured them, so the stored one is left whole and is not used.
+    (stored,) = (FILES / "results/cache/points").iterdir()
+    kept = {path.name: path.read_bytes() for path in (folder / "cache/points").iterdir()}
+    assert kept.pop(stored.name) == stored.read_bytes() and kept
     (old_summary, old_row), (summary, row) = read(FILES / "results"), read(folder)
     assert old_summary.keys() <= summary.keys() and old_row.keys() <= row.keys()
     for key in ("clean_accuracy", "defended_accuracy"):  # of 256 blocks
         assert summary[key] == pytest.approx(old_summary[key], abs=0.08)
-
-
-@dataclass(frozen=True)
-class StoredPoint:
-    snr_db: int
-
-    def models(self):
-        return []
-
-    def measure(self, run):
-        raise AssertionError("the stored point was not used")
-
-
-def test_a_stored_point_is_read_back(tmp_path, monkeypatch):
-    # Points are measured again under other code. That release knew its code by its number.
-    monkeypatch.setattr(runner, "code_digest", lambda: "0.1.0")
-    monkeypatch.setattr(runner, "CACHE_VERSION", 1)
-    study = runner.Study(
-        lambda run: [StoredPoint(10)], lambda rows: runner.Summary("", {"rows": rows}), lambda _: {}
-    )
-    run = runner.Run(shutil.copytree(FILES / "results", tmp_path / "results"))
-    rows = runner.run_study("stored", study, run).data["rows"]
-    assert rows == [{"snr_db": 10, "accuracy": 0.75, "counts": [3, 1]}]

@@ -18,6 +18,7 @@ from gnuradio.advdefense.flowgraphs.offline import collect, play
 from gnuradio.advdefense.flowgraphs.running import run_checked
 from gnuradio.advdefense.phy import modem
 from gnuradio.advdefense.phy.waveform import Waveform
+from gnuradio.advdefense.schemes import make_scheme
 from support import run_into_sink, signal, spr_db, tag, tags_of
 
 IS_FULL = bool(os.environ.get("ADVDEFENSE_SOAK"))
@@ -32,7 +33,7 @@ SYMBOLS = modem.map_bits(BITS, QPSK.modulation)
 def frames(key=None):
     return collect(
         advdefense.frame_source("QPSK", frames=16),
-        *Link("QPSK", key_file=key).transmit_stages(None),
+        *Link("QPSK", scheme=make_scheme("keyed" if key else "none", key)).transmit_stages(),
     )
 
 
@@ -153,8 +154,8 @@ def test_a_long_run_under_setters_loses_nothing_and_does_not_grow(case, key_file
 
     total, last = rounds * len(items), stages[-1]
     if "transmitter" in case.__name__:
-        link = Link("BPSK", key_file=key_file if case is keyed_transmitter else None)
-        burst = 8 * (link.frame_symbols + 28)  # samples, with the silence at each end
+        link = Link("BPSK", scheme=make_scheme("keyed" if case is keyed_transmitter else "none"))
+        burst = 8 * (link.format.length + 28)  # samples, with the silence at each end
         assert counter.count // burst == total // 1528
     elif "receiver" in case.__name__:
         assert (last.bits(), last.errors()) == (rounds * 32 * 1336, 0)

@@ -18,6 +18,7 @@ from gnuradio.advdefense.defenses.keyed.keys import create_key_file
 from gnuradio.advdefense.flowgraphs.link import Link
 from gnuradio.advdefense.flowgraphs.radios import RadioSettings, open_radio
 from gnuradio.advdefense.flowgraphs.running import run_checked
+from gnuradio.advdefense.schemes import make_scheme
 
 LINK = Link("QPSK")
 BANDWIDTH = 0.2
@@ -57,9 +58,9 @@ def send(arguments, key, ended, frames):
     gate = blocks.tag_gate(gr.sizeof_gr_complex)
     stages = [advdefense.frame_source("QPSK", frames=frames)]
     if arguments.defense == "cloak":
-        stages += [*LINK.transmit_stages(None), gate, advdefense.cloak(key, BANDWIDTH), limiter]
+        stages += [*LINK.transmit_stages(), gate, advdefense.cloak(key, BANDWIDTH), limiter]
     else:
-        stages += [*LINK.transmit_stages({}), gate, limiter]
+        stages += [*Link("QPSK", scheme=make_scheme()).transmit_stages(), gate, limiter]
     flowgraph.connect(*stages, radio.block)
     figures = run(flowgraph, stages, ended.exists)
     return figures | {"frames": frames, "underruns": radio.faults(), "clipped": limiter.clipped()}

@@ -1,4 +1,5 @@
 #include <gnuradio/advdefense/ber_probe.h>
+#include <gnuradio/advdefense/error_tally.h>
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -20,6 +21,16 @@ template <auto field> auto reading_of()
 PYBIND11_MODULE(native_probe, module)
 {
     py::module_::import("gnuradio.gr");
+
+    module.def(
+        "error_interval",
+        [](const std::vector<double>& errors, uint64_t bits) {
+            error_tally tally;
+            for (const double each : errors)
+                tally.add(bits, each);
+            return tally.interval();
+        },
+        "The 95% interval of a BER, from the errors in each stretch of that many bits.");
 
     py::class_<ber_probe, gr::block, gr::basic_block, std::shared_ptr<ber_probe>>(
         module, "ber_probe",

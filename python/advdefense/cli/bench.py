@@ -4,6 +4,7 @@ import argparse
 import os
 from typing import Any
 
+from ..schemes import make_scheme
 from . import options
 from .reply import Report
 
@@ -52,7 +53,9 @@ def run(arguments: argparse.Namespace) -> Report:
         "ratios": {name: rate / rates["baseline"] for name, rate in (rates | chains).items()},
         "delay_samples": speed.added_delay(),
         "viterbi_ratio": viterbi,
-        "highest_sample_rate": transmit_rate(Link("QAM64"), {}, arguments.seconds),
+        "highest_sample_rate": transmit_rate(
+            Link("QAM64", scheme=make_scheme()), arguments.seconds
+        ),
     }
     return Report(_text(data, list(rates), modulations), data)
 
@@ -91,7 +94,7 @@ def _chain_rates(seconds: float, modulations: list[str]) -> dict[str, float]:
 
     rates: dict[str, float] = {}
     for name in modulations:
-        link = Link(name)
+        link = Link(name, scheme=make_scheme())
         own = [speed.transmitter_rate(seconds, link), speed.receiver_rate(seconds, link)]
         own += speed.keyed_rates(seconds, name) if name in LINEAR else []
         rates |= {f"{chain}_{name}": rate for chain, rate in zip(_CHAINS, own, strict=False)}

@@ -57,7 +57,7 @@ def _sweep(
     from ..flowgraphs.radios import flush_of, is_simulated
 
     judges = load_judges(arguments)
-    sort_recordings(folder, judges.key)  # those of a run that was stopped
+    sort_recordings(folder, judges.key_file)  # those of a run that was stopped
     roles = {*listeners, *folder.roles()} if sender else {RECEIVER}
     will_report = bool(listeners) or not sender
     points = folder.missing(plan.points(), set(listeners) or roles)

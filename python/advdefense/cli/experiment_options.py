@@ -2,10 +2,10 @@
 
 import argparse
 import math
-import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from ..schemes import OPTION, parse_scheme
 from . import options, report
 
 if TYPE_CHECKING:
@@ -73,8 +73,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--defense",
         "--method",
         metavar="A,B",
-        help="methods, keyed or FILE.py:NAME, with any options as in generator@strength=0.5 "
-        "(default: generator); the clean signal, none, is always sent too",
+        help="methods, cloak, keyed or FILE.py:NAME, with any options as in "
+        "generator@strength=0.5 (default: generator); the clean signal, none, is always sent too",
         **many,
     )
     sweep.add_argument(
@@ -115,10 +115,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "Device"]]:
     """The sender, and the radios that listen, by role. Raises unless each is fully named."""
     from ..experiment.folder import INTRUDER, RECEIVER
+    from ..flowgraphs.link import Link
     from ..flowgraphs.radios import RadioSettings, check_radio, check_separate
 
     def device(address: str, gain: float | None, antenna: str | None) -> "Device":
-        occupied = (1 + arguments.rolloff) / arguments.sps
+        link = Link("QPSK", arguments.sps, arguments.rolloff)
+        occupied = max(parse_scheme(name).width(link) for name in _defenses(arguments) or ["none"])
         settings = RadioSettings(
             arguments.freq, arguments.rate, gain, antenna, arguments.clock, occupied
         )
@@ -151,7 +153,7 @@ def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "
 
 
 def plan(arguments: argparse.Namespace) -> "Plan":
-    from ..experiment.plan import KEYED, Plan
+    from ..experiment.plan import Plan
     from ..phy.modulations import find_modulation
     from ..recordings.truth import CLEAN
 
@@ -163,10 +165,9 @@ def plan(arguments: argparse.Namespace) -> "Plan":
     ):
         raise ValueError("a simulation takes gains from {} to {} dB".format(*_SIMULATED_GAINS))
     names = _items(arguments.modulations or [modulations])
-    defenses = _items(arguments.defenses or ["generator", *[KEYED] * bool(arguments.key_file)])
     return Plan(
         tuple(dict.fromkeys(find_modulation(name).name for name in names)),
-        tuple(dict.fromkeys([CLEAN, *defenses])),
+        tuple(dict.fromkeys([CLEAN, *_defenses(arguments)])),
         tuple(chosen),
         arguments.frames or frames,
         arguments.sps,
@@ -180,9 +181,11 @@ def plan(arguments: argparse.Namespace) -> "Plan":
     )
 
 
+def _defenses(arguments: argparse.Namespace) -> list[str]:
+    return _items(arguments.defenses or ["generator", *["keyed"] * bool(arguments.key_file)])
+
+
 def _items(words: Iterable[str]) -> list[str]:
     """Commas part them, but not in a word that gives options, whose values may hold commas."""
-    parts = (
-        x for word in words for x in ([word] if re.search(r"@\w+=", word) else word.split(","))
-    )
+    parts = (x for word in words for x in ([word] if OPTION.search(word) else word.split(",")))
     return [part.strip() for part in parts if part.strip()]

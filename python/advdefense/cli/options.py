@@ -107,7 +107,9 @@ def add_payload(parser: argparse.ArgumentParser, file: str, test: str) -> None:
 
 
 def add_key_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--key-file", type=path, metavar="K", help="for keyed mode, from keygen")
+    parser.add_argument(
+        "--key-file", type=path, metavar="K", help="for keyed mode or the cloak, from keygen"
+    )
 
 
 def add_backoff(parser: argparse._ActionsContainer) -> None:

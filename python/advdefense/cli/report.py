@@ -52,10 +52,12 @@ def load_judges(arguments: argparse.Namespace) -> "Judges":
     names = [Path(model).name for model in models]
     if len({*names, LISTENER}) <= len(names):  # files of one name in different folders
         names = list(map(str, models))
+    if arguments.key_file:
+        load_key(arguments.key_file)  # a wrong file is refused before the work
     return Judges(
         dict(zip(names, load_models(models, arguments.classes), strict=True)),
         arguments.verdicts,
-        load_key(arguments.key_file) if arguments.key_file else None,
+        arguments.key_file,
     )
 
 
@@ -71,24 +73,15 @@ def run(arguments: argparse.Namespace) -> Report:
 
 
 def report_on(source: Path, output: Path, judges: "Judges") -> Report:
-    from tabulate import tabulate
-
-    from ..experiment.reporting import tables
-    from ..experiment.reporting.report import write_report
+    from ..experiment.reporting.report import sections, write_report
     from ..files import check_output
 
     check_output(output / "report.html")
     data = write_report(source, output, judges)
     rows = data["rows"]
-    flags = list(dict.fromkeys(flag for row in rows for flag in row["flags"]))
-    marks = [",".join(str(flags.index(flag) + 1) for flag in row["flags"]) for row in rows]
-    headers = [*tables.headers(data["intruders"]), "flags"]
-    table = [[*map(printable, tables.cells(row)), x] for row, x in zip(rows, marks, strict=True)]
-    align = ["left"] * 2 + ["right"] * (len(headers) - 3) + ["left"]
-    lines = [tabulate(table, map(printable, headers), disable_numparse=True, colalign=align), ""]
-    lines += [f"Flag {number}: {printable(flag)}" for number, flag in enumerate(flags, 1)]
-    if any(row["defense"] == "keyed" and row["frames_lost"] is None for row in rows):
-        lines.append("The BER of keyed captures needs their --key-file.")
+    lines = [f"{table.text(printable)}\n" for table in sections(data, output)[1].tables]
+    if any(row["frames"] and row["frames_lost"] is None for row in rows):
+        lines.append("The BER of keyed or cloaked captures needs their --key-file.")
     if data["missing"]:
         lines.append(f"{len(data['missing'])} points are missing; `experiment` sends them again.")
     if data["unlabelled"]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import pipes
+from ..schemes import BESIDE_THE_PERTURBER, chosen_scheme
 from . import options
 from .reply import Report
 from .status import StatusLine, counted, simulation_note
@@ -42,6 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", "--save", type=options.path, help="also save the samples that it hears"
     )
     options.add_waveform(parser, required=False)
+    parser.add_argument(
+        "--defense",
+        "--method",
+        type=options.defense(*BESIDE_THE_PERTURBER),
+        help="the sender's; only cloak must be named, since --key-file alone means keyed",
+    )
     options.add_key_file(parser)
     options.add_code_rate(parser)
     options.add_format(parser)
@@ -59,17 +66,17 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.saving import saved_copy
     from ..recordings.writing import output_files
 
-    if not arguments.modulation and not arguments.key_file:
-        raise ValueError("give --modulation, or --key-file for a keyed link")
+    scheme = chosen_scheme(arguments.defense, arguments.key_file)
+    if not arguments.modulation and not scheme.names_modulation:
+        raise ValueError("give --modulation; only keyed mode, with --key-file, finds it by itself")
     saved = output_files(arguments.output) if arguments.output else []
     if arguments.payload and arguments.payload.resolve() in [path.resolve() for path in saved]:
         raise ValueError("the file and the samples cannot both go to one place")
     check_distinct([arguments.key_file], filter(None, [arguments.payload, *saved]))
     if arguments.payload == pipes.STANDARD_STREAM:
         pipes.standard_output.carries_data = True  # even if nothing comes, no report goes there
-    shape = (arguments.sps, arguments.rolloff, arguments.code_rate)
-    link = Link(arguments.modulation, *shape, arguments.key_file)
-    settings = replace(options.radio_settings(arguments), occupied=(1 + link.rolloff) / link.sps)
+    link = Link(arguments.modulation, arguments.sps, arguments.rolloff, arguments.code_rate, scheme)
+    settings = replace(options.radio_settings(arguments), occupied=link.width)
     flowgraph, receiver = gr.top_block(), link.receiver()
     sink = frame_sink(link.code_rate, arguments.payload)
     with (
@@ -107,7 +114,8 @@ def run(arguments: argparse.Namespace) -> Report:
 
     _check_kind(sink, arguments.test)
     # A test that fails still has figures, which are the low end of a BER curve.
-    if (trouble := _why_nothing_came(sink, receiver, arguments)) and not arguments.test:
+    trouble = scheme.why_deaf(receiver) or _why_nothing_came(sink, receiver, arguments)
+    if trouble and not arguments.test:
         raise ValueError(trouble)
     failures = (fault, trouble, _losses(sink.transfer, arguments.payload))
     figures = _figures(sink, receiver, source, arguments.test)
@@ -162,11 +170,7 @@ def _check_kind(sink: "frame_sink", test: bool) -> None:
 
 def _why_nothing_came(sink: "frame_sink", receiver: Any, arguments: argparse.Namespace) -> str:
     if not receiver.frames():
-        return "no frames were found; check the modulation, the mode and --sps"
-    if arguments.key_file and receiver.rejected() >= receiver.frames():
-        return (
-            f"wrong key: none of {receiver.frames()} keyed frames opens with {arguments.key_file}"
-        )
+        return "no frames were found; check the modulation, the defence and --sps"
     if not sink.frames() and not (arguments.test and sink.ber() < _RECOGNISABLE_BER):
         return (
             f"all {receiver.frames()} frames that were found were lost: none passed its CRC; "

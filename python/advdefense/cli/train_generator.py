@@ -68,10 +68,10 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..defenses.generator.training import LinkSettings, train_generator
     from ..defenses.generator.verdict import faults
     from ..defenses.generator.weights import GeneratorWeights
-    from ..evaluation.scorecard.plan import can_judge
     from ..files import check_distinct
     from ..intruders.model_files import load_models
     from ..optimisation import Schedule, checkpoint_path
+    from ..schemes.perturbing import can_judge
 
     if arguments.output.suffix != ".npz":
         raise ValueError(f"a generator's file ends in .npz, and {arguments.output} does not")

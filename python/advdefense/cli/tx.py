@@ -5,9 +5,10 @@ import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..defenses.sources import source_file
+from ..schemes import BESIDE_THE_PERTURBER, chosen_scheme
 from . import options
 from .reply import Report
 from .status import StatusLine, counted, simulation_note
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repeat", type=options.count, default=1, help="send the file this often")
     options.add_waveform(parser)
     options.add_code_rate(parser)
-    options.add_defense(parser, "keyed", "none")
+    options.add_defense(parser, *BESIDE_THE_PERTURBER)
     options.add_key_file(parser)
     options.add_backoff(parser)
     options.add_radio(parser)
@@ -51,6 +52,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..blocks.frame_source import frame_source
     from ..files import check_distinct, seekable_input
     from ..flowgraphs.endpoints import open_sink
+    from ..flowgraphs.link import Link
     from ..flowgraphs.radios import DEFAULT_RATE, check_radio, is_radio
     from ..flowgraphs.running import run_checked
     from ..recordings.writing import output_files
@@ -64,9 +66,10 @@ def run(arguments: argparse.Namespace) -> Report:
             [arguments.payload, arguments.model, arguments.key_file, source_file(arguments.method)],
             output_files(Path(arguments.sink)),
         )
-    link, defense, method = _link(arguments)
+    scheme = chosen_scheme(key_file=arguments.key_file, **options.defense_settings(arguments))
+    link = Link(arguments.modulation, arguments.sps, arguments.rolloff, arguments.code_rate, scheme)
     frames = arguments.frames or (0 if live else _RECORDED_TEST_FRAMES)
-    settings = replace(settings, occupied=(1 + link.rolloff) / link.sps)
+    settings = replace(settings, occupied=link.width)
     flowgraph, limiter, stopped = gr.top_block(), dac_limiter(arguments.backoff), False
     with ExitStack() as stack:
         # Every frame states the file's size and checksum, so a pipe is read to its end first.
@@ -74,9 +77,9 @@ def run(arguments: argparse.Namespace) -> Report:
         source = frame_source(
             link.modulation, link.code_rate, payload, frames=frames, repeat=arguments.repeat
         )
-        stages = [source, *link.transmit_stages(defense), limiter]
+        stages = [source, *link.transmit_stages(), limiter]
         if live or settings.rate:
-            _check_speed(link, defense, method, settings.rate or DEFAULT_RATE, live)
+            _check_speed(link, settings.rate or DEFAULT_RATE, live)
         sink = stack.enter_context(open_sink(flowgraph, arguments.sink, settings))
         status = stack.enter_context(StatusLine())
         flowgraph.connect(*stages, sink.block)
@@ -94,15 +97,15 @@ def run(arguments: argparse.Namespace) -> Report:
             if not live:  # a recording is written whole or not at all
                 raise
             stopped = True
-        if sink.writer and not link.key_file:  # the truth would tell what the key hides
-            truth = _truth(arguments, link, method, source.frames(), limiter.clipped())
+        if sink.writer and not scheme.needs_key:  # the truth would tell what the key hides
+            truth = _truth(arguments, link, source.frames(), limiter.clipped())
             sink.writer.annotations.append(truth.annotation(0, sink.block.samples))
     return Report(
-        f"{link.modulation} to {arguments.sink}, defence {method}: {figures()}"
+        f"{link.modulation} to {arguments.sink}, defence {scheme.name}: {figures()}"
         + simulation_note(sink.is_simulated),
         {
             "frames": source.frames(),
-            "defense": method,
+            "defense": scheme.name,
             "clipped": limiter.clipped(),
             "underruns": sink.faults(),
             "dropped_packets": sink.dropped_packets(),
@@ -124,57 +127,30 @@ def _check_defense_is_chosen(arguments: argparse.Namespace) -> None:
         )
 
 
-def _link(arguments: argparse.Namespace) -> tuple["Link", dict[str, Any] | None, str]:
-    """The link, the perturber's keywords if there is one, and the defence's name."""
-    from ..defenses import resolve_method
-    from ..flowgraphs.link import Link
-
-    key_file, defense = arguments.key_file, options.defense_settings(arguments)
-    method = defense.pop("method") or ("keyed" if key_file else None)
-    if (method == "keyed") != bool(key_file):
-        raise ValueError(
-            "--defense keyed and --key-file go together; there is no default key, "
-            "so make one with `advdefense keygen`"
-        )
-    link = Link(
-        arguments.modulation, arguments.sps, arguments.rolloff, arguments.code_rate, key_file
-    )
-    if method not in ("keyed", "none"):
-        return link, defense | {"method": method}, resolve_method(method)
-    if given := [name for name, value in defense.items() if value is not None]:
-        raise ValueError(f"--{given[0].replace('_', '-')} does not apply to --defense {method}")
-    return link, None, method
-
-
-def _truth(
-    arguments: argparse.Namespace, link: "Link", method: str, frames: int, clipped: int
-) -> "Truth":
+def _truth(arguments: argparse.Namespace, link: "Link", frames: int, clipped: int) -> "Truth":
     from ..recordings.truth import FILE_PAYLOAD, TEST_PAYLOAD, Truth
 
     chosen = {
         name: value if isinstance(value, int | float) else str(value)
-        for name, value in options.defense_settings(arguments).items()
-        if value is not None and name != "method"
+        for name, value in link.scheme.options.items()
     }
     return Truth(
         link.modulation,
-        method,
+        link.scheme.name,
         link=link.framing(frames, FILE_PAYLOAD if arguments.payload else TEST_PAYLOAD),
         settings={"defense_options": chosen, "backoff_db": arguments.backoff, "clipped": clipped},
     )
 
 
-def _check_speed(
-    link: "Link", defense: dict[str, Any] | None, method: str, rate: float, live: bool
-) -> None:
+def _check_speed(link: "Link", rate: float, live: bool) -> None:
     from ..flowgraphs.throughput import transmit_rate
 
-    sustained = transmit_rate(link, defense, seconds=0.6) / _HEADROOM
+    sustained = transmit_rate(link, seconds=0.6) / _HEADROOM
     if sustained >= rate:
         return
     message = (
-        f"with defence {method} this machine cannot keep up with {rate:g} samples a second; "
-        f"it sustains about {sustained:.2g}"
+        f"with defence {link.scheme.name} this machine cannot keep up with {rate:g} samples a "
+        f"second; it sustains about {sustained:.2g}"
     )
     if live:
         raise ValueError(

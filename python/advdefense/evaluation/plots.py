@@ -12,6 +12,7 @@ from ..files import atomic_output
 from ..intruders.confusion import Confusion
 
 CLEAN_COLOUR, DEFENDED_COLOUR = "#0072b2", "#d55e00"
+COLOURS = (CLEAN_COLOUR, DEFENDED_COLOUR, "#cc79a7", "#009e73", "#e69f00", "#56b4e9", "#8c564b")
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 

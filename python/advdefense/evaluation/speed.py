@@ -32,6 +32,7 @@ from ..flowgraphs.running import run_checked
 from ..intruders.architectures import paper_cnn
 from ..phy import modem
 from ..phy.waveform import Waveform
+from ..schemes import make_scheme
 
 _WAVEFORM = Waveform.named("QPSK")
 _SPS = _WAVEFORM.sps
@@ -127,12 +128,12 @@ def intruder_rate(seconds: float) -> float:
 
 
 def transmitter_rate(seconds: float, link: Link) -> float:
-    """From the test sequence to the DAC, defended by the generator or by the link's key."""
+    """From the test sequence to the DAC, behind the link's scheme."""
     count = max(8, round(seconds * _EXPECTED_RATE / link.frame_samples))
     source = frame_source(link.modulation, link.code_rate, frames=count)
     line = [
         source,
-        *link.transmit_stages({}),
+        *link.transmit_stages(),
         dac_limiter(),
         blocks.null_sink(gr.sizeof_gr_complex),
     ]
@@ -143,7 +144,7 @@ def transmitter_rate(seconds: float, link: Link) -> float:
 
 def receiver_rate(seconds: float, link: Link) -> float:
     """From defended frames with noise, a carrier offset and a clock offset, to checked packets."""
-    sent = [frame_source(link.modulation, link.code_rate, frames=8), *link.transmit_stages({})]
+    sent = [frame_source(link.modulation, link.code_rate, frames=8), *link.transmit_stages()]
     heard = collect(*sent, front_end(_SNR_DB, 0.002, 20))[: 8 * link.frame_samples]
     sink = frame_sink(link.code_rate)
     rate = _rate([link.receiver(), sink], heard, seconds)
@@ -157,7 +158,7 @@ def receiver_rate(seconds: float, link: Link) -> float:
 def keyed_rates(seconds: float, modulation: str = "QPSK") -> tuple[float, float]:
     """Of the whole keyed transmitter, and of the whole keyed receiver."""
     with scratch_key() as key_file:
-        link = Link(modulation, key_file=key_file)
+        link = Link(modulation, scheme=make_scheme("keyed", key_file))
         return transmitter_rate(seconds, link), receiver_rate(seconds, link)
 
 

@@ -1,12 +1,15 @@
-"""Confidence intervals."""
+"""Confidence intervals, and the search for the SNR at which an error rate meets a target."""
 
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import binomtest
 
-_Z_95 = 1.959964
-_UNSEEN_BURST = 12  # errors; a few cannot show how large bursts are, so one more is allowed for
+from ..bindings.native_probe import error_interval
+
+_STEP_DB = 1.0
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
@@ -17,17 +20,76 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     return float(interval.low), float(interval.high)
 
 
-def burst_error_interval(errors: np.ndarray, bits: int) -> tuple[float, float]:
-    """The 95% interval of a BER, from the `errors` in each of some equal frames of `bits` in all.
+@dataclass(frozen=True)
+class Tally:
+    """Errors in `count` bits or packets, the rate's 95% interval, and the receiver's slips."""
 
-    Behind a Viterbi decoder errors come in bursts, so this is Wilson's interval on bursts, whose
-    size the spread between frames gives. `ber_probe` does the same on a stream.
-    """
-    total, ratio = float(errors.sum()), 1.0
-    if 0 < total < bits and len(errors) > 1:
-        ratio = max(1.0, len(errors) * float(errors.var(ddof=1)) / (total * (1 - total / bits)))
-    burst = (total * ratio + _UNSEEN_BURST**2) / (total + _UNSEEN_BURST)
-    bursts, trials, z2 = total / burst, bits / burst, _Z_95**2
-    centre = (bursts + z2 / 2) / (trials + z2)
-    half = math.sqrt(z2 * (bursts * (trials - bursts) / trials + z2 / 4)) / (trials + z2)
-    return centre - half if total else 0.0, min(centre + half, 1.0)
+    errors: float
+    count: int
+    low: float
+    high: float
+    slips: int = 0
+
+    @classmethod
+    def of_bits(cls, errors: Sequence[int] | np.ndarray, bits: int, slips: int = 0) -> "Tally":
+        """From the `errors` in each of some equal stretches of `bits` in all, as `ber_probe` does.
+
+        Errors come in bursts, so the interval is Wilson's on bursts, whose size the stretches give.
+        """
+        low, high = error_interval(list(errors), bits // len(errors))
+        return cls(int(np.sum(errors)), bits, low, high, slips)
+
+    @classmethod
+    def of_packets(cls, lost: int, sent: int) -> "Tally":
+        return cls(lost, sent, *wilson_interval(lost, sent))
+
+    @property
+    def rate(self) -> float:
+        return self.errors / self.count
+
+    def as_ber(self) -> dict[str, float]:
+        figures = {"ber": self.rate, "ber_low": self.low, "ber_high": self.high}
+        return figures | {"errors": self.errors, "bits": self.count}
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """`doubt_db` is half of its 95% interval. `points` are all that the search measured."""
+
+    snr_db: float | None  # None if an error floor lies above the target
+    doubt_db: float | None
+    points: dict[float, Tally]
+
+
+def crossing(points: dict[float, Tally], target: float) -> Threshold:
+    """Where the rate falls under `target` for good, between the nearest of `points` by SNR."""
+    failing = max((snr for snr, tally in points.items() if tally.rate > target), default=None)
+    if failing is None or failing == max(points):
+        return Threshold(None, None, points)
+    working = min(snr for snr in points if snr > failing)
+
+    def level(snr_db: float) -> float:  # no error counts as half of one
+        return math.log(points[snr_db].rate or min(target, 1 / points[snr_db].count) / 2)
+
+    share = (level(failing) - math.log(target)) / (level(failing) - level(working))
+    nearest = points[working if share > 0.5 and points[working].errors else failing]
+    # The slope is taken over a whole step or more, since close points differ mostly by luck.
+    first = max((snr for snr in points if snr <= working - _STEP_DB), default=failing)
+    last = min((snr for snr in points if snr >= failing + _STEP_DB), default=working)
+    slope = max(level(first) - level(last), 0.1) / (last - first)
+    doubt_db = math.log(nearest.high / nearest.low) / 2 / slope
+    return Threshold(failing + share * (working - failing), doubt_db, points)
+
+
+def find_threshold(
+    measure: Callable[[float], Tally], start_db: float, most_db: float, target: float
+) -> Threshold:
+    """Step until the rate crosses `target`, and measure once more at the crossing."""
+    points = {(snr_db := start_db): measure(start_db)}
+    is_failing = points[start_db].rate > target
+    while (points[snr_db].rate > target) == is_failing and snr_db < max(most_db, start_db + 0.1):
+        snr_db += _STEP_DB if is_failing else -_STEP_DB
+        points[snr_db] = measure(snr_db)
+    if (guess := crossing(points, target).snr_db) is not None:
+        points[guess] = measure(guess)
+    return crossing(points, target)

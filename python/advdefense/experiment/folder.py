@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..files import atomic_output
+from ..evaluation.reports import write_json
 from ..recordings.metadata import Capture
 from ..recordings.truth import Truth
 from ..recordings.writing import output_files, write_recording
@@ -168,12 +168,6 @@ def with_settings(truth: Truth, **settings: Any) -> Truth:
 
 def write_log(transmissions: list[Transmission], path: Path) -> None:
     write_json({"version": LOG_VERSION, "transmissions": list(map(asdict, transmissions))}, path)
-
-
-def write_json(data: dict[str, Any], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_output(path) as partial:
-        partial.write_text(json.dumps(data, indent=1) + "\n")
 
 
 @contextmanager

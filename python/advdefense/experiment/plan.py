@@ -2,25 +2,22 @@
 
 import hashlib
 import itertools
-import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..defenses.keyed.keys import load_key
-from ..defenses.sources import source_file
 from ..files import resolve_path
 from ..flowgraphs.link import Link
 from ..phy.waveform import Waveform
-from ..recordings.truth import CLEAN
+from ..schemes import check_key, parse_scheme
+from ..schemes.own_code import code_files
+from ..schemes.scheme import Scheme
 
-KEYED = "keyed"
 MOST_POINTS = 10_000
 MOST_POINT_SAMPLES = 1 << 25  # 256 MiB, since a point is held in memory whole
-_OPTION = re.compile(r"@(?=\w+=)")
 
 
 @dataclass(frozen=True)
@@ -60,8 +57,7 @@ class Plan:
 
     Parameters:
         modulations: Those of the framed link.
-        defenses: Each is "none", "keyed" or a perturber's method, which options may follow, as in
-            "generator@strength=0.5".
+        defenses: Each is a scheme's name, which options may follow, as in "generator@strength=0.5".
         gains: The sender's, in dB and rising. In simulation each is also the SNR.
         frames: In each point.
         sps, rolloff, code_rate: The link's.
@@ -69,7 +65,7 @@ class Plan:
         rate: Samples a second.
         frequency: Hz, or None for a simulation.
         seed: Chooses a simulation's payloads and noise.
-        key_file: For keyed mode. It is never stored.
+        key_file: For keyed mode and the cloak. It is never stored.
     """
 
     modulations: tuple[str, ...]
@@ -86,10 +82,7 @@ class Plan:
     key_file: Path | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if (KEYED in self.defenses) != bool(self.key_file):
-            raise ValueError(
-                "the defence keyed and --key-file go together; make a key with `advdefense keygen`"
-            )
+        check_key(map(parse_scheme, self.defenses), self.key_file)
         for modulation in self.modulations:
             Waveform.named(modulation, self.sps, self.rolloff)  # raises if there is no such one
         most = MOST_POINT_SAMPLES // max(self.link(x).frame_samples for x in self.points())
@@ -100,8 +93,8 @@ class Plan:
         return sweep(self.modulations, self.defenses, self.gains)
 
     def link(self, point: Point) -> Link:
-        key_file = self.key_file if point.defense == KEYED else None
-        return Link(point.modulation, self.sps, self.rolloff, self.code_rate, key_file)
+        scheme = parse_scheme(point.defense, self.key_file)
+        return Link(point.modulation, self.sps, self.rolloff, self.code_rate, scheme)
 
     @property
     def silence(self) -> int:
@@ -110,7 +103,10 @@ class Plan:
 
     def samples(self, point: Point) -> int:
         """In its capture, with the silence."""
-        return self.frames * self.link(point).frame_samples + 2 * self.silence
+        link = self.link(point)
+        return (
+            link.scheme.air_samples(self.frames * link.frame_samples, self.sps) + 2 * self.silence
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """In JSON's types, with a fingerprint of the key and of each file that a defence reads."""
@@ -119,32 +115,13 @@ class Plan:
         digests = {
             defense: [hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in paths]
             for defense in self.defenses
-            if (paths := _files_of(defense))
+            if (paths := _files_of(parse_scheme(defense)))
         }
         key = self.key_file and load_key(self.key_file).fingerprint
         return fields | {"key": key, "files": digests}
 
 
-def perturber_keywords(defense: str) -> dict[str, Any] | None:
-    """What a plan's defence means to the perturber, or None if it needs no perturber.
-
-    >>> perturber_keywords("bb-dms@decoy=QAM64@spr_db=11.5")
-    {'method': 'bb-dms', 'decoy': 'QAM64', 'spr_db': 11.5}
-    """
-    method, *options = _OPTION.split(defense)
-    if method in (CLEAN, KEYED):
-        if options:
-            raise ValueError(f"the defence {method} takes no options, but got {options[0]}")
-        return None
-    keywords = {"method": method}
-    for name, _, value in (option.partition("=") for option in options):
-        keywords[name] = value
-        with suppress(ValueError):  # what is not a number stays text
-            keywords[name] = json.loads(value)
-    return keywords
-
-
-def _files_of(defense: str) -> list[Path]:
-    keywords = perturber_keywords(defense) or {}
-    named = [source_file(keywords.get("method")), keywords.get("model")]
-    return [path for name in named if name and (path := resolve_path(str(name))).is_file()]
+def _files_of(scheme: Scheme) -> list[Path]:
+    """Its own file, its model, and then the modules that it imports."""
+    code, model = code_files(scheme.method), resolve_path(str(scheme.options.get("model", "")))
+    return [*code[:1], *[model] * model.is_file(), *code[1:]]

@@ -1,7 +1,6 @@
 """Runs our receiver over stored samples, and tells which sent frame each found one is."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pmt
@@ -9,14 +8,10 @@ from gnuradio import blocks, gr
 
 from ..blocks.failure import Fallible, stops_on_error
 from ..blocks.receiver import frame_decoder, frame_synchroniser
-from ..defenses.keyed.frame import KEYED_FORMAT
-from ..defenses.keyed.keys import Key
-from ..defenses.keyed.mask import unmask
+from ..flowgraphs.link import Link
 from ..flowgraphs.offline import play, run_chain
-from ..link.frames import DATA, LEAD, TRAIL, FrameFormat, plain_format
-from ..phy.modulations import find_modulation
+from ..link.frames import DATA, LEAD
 from ..phy.waveform import Waveform
-from ..recordings.truth import Framing
 
 MARK = 512  # the last symbols of a frame, by which it is recognised; headers are too much alike
 _LEAST_MATCH = 0.3  # of the marks' correlation: 6.8 deviations above chance for real symbols
@@ -24,26 +19,13 @@ _IN_PLACE = 0.1  # added for the frame that is due, since the test sequence repe
 _BATCH = 256  # frames
 
 
-@dataclass(frozen=True)
-class FrameShape:
-    """All that the synchroniser needs to know. Keyed frames of every modulation share one."""
+def preamble_waveform(link: Link) -> Waveform:
+    return Waveform(link.format.modulation, link.sps, link.rolloff)
 
-    format: FrameFormat
-    waveform: Waveform
 
-    @classmethod
-    def of(cls, modulation: str, link: Framing) -> "FrameShape":
-        format = KEYED_FORMAT if link.key else plain_format(find_modulation(modulation))
-        return cls(format, Waveform(format.modulation, link.sps, link.rolloff))
-
-    @property
-    def samples(self) -> int:
-        return (LEAD + self.format.length + TRAIL) * self.waveform.sps
-
-    @property
-    def lead(self) -> int:
-        """Samples from a burst's start to the centre of its first symbol."""
-        return LEAD * self.waveform.sps + self.waveform.first_symbol
+def lead(link: Link) -> int:
+    """Samples from a burst's start to the centre of its first symbol."""
+    return LEAD * link.sps + preamble_waveform(link).first_symbol
 
 
 class _FrameCollector(Fallible, gr.sync_block):
@@ -60,24 +42,18 @@ class _FrameCollector(Fallible, gr.sync_block):
         return len(inputs[0])
 
 
-def find_frames(
-    chunks: Iterable[np.ndarray], shape: FrameShape, key: Key | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def find_frames(chunks: Iterable[np.ndarray], link: Link) -> tuple[np.ndarray, np.ndarray]:
     """The sample at which each burst starts, and its data symbols `(frames, DATA)`.
 
-    A keyed frame that `key` does not open has zeros for its symbols.
+    Unless the scheme `keeps_time`, the samples are counted in what it gives back.
     """
-    collector = _FrameCollector()
-    run_chain(play(chunks), frame_synchroniser(shape.format, shape.waveform), collector)
-    starts = np.array(collector.offsets, np.int64) - shape.lead
-    frames = np.frombuffer(collector.symbols, np.complex64).reshape(-1, shape.format.length)
-    if shape.format is not KEYED_FORMAT:
-        return starts, frames[:, shape.format.slots]
-    data = np.zeros((len(frames), DATA), np.complex64)
-    for row, frame in zip(data, frames, strict=True):
-        if key and (opened := unmask(frame, key)) and len(opened[0]) == DATA:
-            row[:] = opened[0]
-    return starts, data
+    collector, ahead = _FrameCollector(), link.scheme.receiving(link.sps)
+    run_chain(
+        play(chunks), *ahead, frame_synchroniser(link.format, preamble_waveform(link)), collector
+    )
+    frames = np.frombuffer(collector.symbols, np.complex64).reshape(-1, link.format.length)
+    starts = np.array(collector.offsets, np.int64) - lead(link)
+    return starts, link.scheme.data_symbols(frames, link.modulation)
 
 
 def match(found: np.ndarray, sent: np.ndarray, due: np.ndarray | None = None) -> dict[int, int]:

@@ -1,26 +1,27 @@
 """Cuts raw recordings into points, with the sender's logs and no marker on the air.
 
 Each point carries a payload of its own, so any frame that our receiver finds says where in the
-sender's stream it lay. A point that is too weak for that is placed by counting samples from the
-nearest one that is not.
+sender's stream it lay. A point that is too weak for that, or is cloaked, is placed by counting
+samples from the nearest one that is not.
 """
 
 import bisect
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from ..defenses.keyed.keys import Key
 from ..evaluation.plots import grouped
+from ..flowgraphs.link import Link
 from ..recordings.metadata import AFTER_OVERFLOW, RADIO, Capture
 from ..recordings.random_access import samples_of
 from ..recordings.reading import open_recording
 from ..recordings.recording import Recording
 from ..recordings.truth import Framing
 from .folder import Folder, Transmission, with_settings
-from .reception import MARK, FrameShape, find_frames, match
+from .reception import MARK, find_frames, match
 from .traffic import sent_symbols
 
 _MOST_DRIFT = 1e-4  # between two sample clocks; the receiver is tested with half of this
@@ -34,21 +35,25 @@ class _Place:
     by: str  # "frames" or "timing"
 
 
-def sort_recordings(folder: Folder, key: Key | None = None) -> list[str]:
+def sort_recordings(folder: Folder, key_file: Path | None = None) -> list[str]:
     """Save each point that was sent and recorded, and is not saved yet. Returns what went wrong."""
     logs, troubles = [log for log in folder.logs() if log], []
     for path, role in folder.recordings().items() if logs else ():
         wanted = [log for log in logs if not all(folder.has(x.point, role) for x in log)]
         try:
             if wanted:
-                _sort(open_recording(path).require_iq(), role, wanted, folder, key)
+                _sort(open_recording(path).require_iq(), role, wanted, folder, key_file)
         except ValueError as error:
             troubles.append(str(error))
     return troubles
 
 
 def _sort(
-    recording: Recording, role: str, logs: list[list[Transmission]], folder: Folder, key: Key | None
+    recording: Recording,
+    role: str,
+    logs: list[list[Transmission]],
+    folder: Folder,
+    key_file: Path | None,
 ) -> None:
     plan = folder.stored_plan()
     rate = recording.sample_rate or plan["rate"]
@@ -57,7 +62,7 @@ def _sort(
             f"{recording.path} was recorded at {rate:g} S/s, but the plan was sent at "
             f"{plan['rate']:g}"
         )
-    heard = _heard(recording, [x for log in logs for x in log], key)
+    heard = _heard(recording, [x for log in logs for x in log], key_file)
     gaps = [x.start for x in recording.captures if AFTER_OVERFLOW.items() <= x.fields.items()]
     placed = [
         (sent, place)
@@ -91,14 +96,14 @@ def _link(sent: Transmission) -> Framing:
 
 
 def _heard(
-    recording: Recording, everything: list[Transmission], key: Key | None
+    recording: Recording, everything: list[Transmission], key_file: Path | None
 ) -> dict[str, _Place]:
     """The place of each transmission of which a frame is found, by its payload."""
     places = {}
-    openable = (x for x in everything if _link(x).key in (None, key and key.fingerprint))
-    by_shape = grouped(openable, lambda x: FrameShape.of(x.truth.modulation, _link(x)))
-    for shape, group in by_shape.items():
-        starts, found = find_frames(recording.chunks(), shape, key)
+    for link, group in grouped(everything, lambda x: Link.receiving(x.truth, key_file)).items():
+        if link.scheme.is_locked or not link.scheme.keeps_time:
+            continue
+        starts, found = find_frames(recording.chunks(), link)
         if not len(found):
             continue
         marks = [sent_symbols(x.truth.modulation, _link(x))[:, -MARK:].copy() for x in group]
@@ -106,7 +111,7 @@ def _heard(
         implied: dict[int, list[int]] = {}  # where each frame puts its transmission's start
         for which, row in match(found, np.concatenate(marks)).items():
             index, frame = owners[which]
-            implied.setdefault(index, []).append(int(starts[row]) - frame * shape.samples)
+            implied.setdefault(index, []).append(int(starts[row]) - frame * link.frame_samples)
         for index, begins in implied.items():
             sent = group[index]
             places[_link(sent).payload] = _Place(begins[0], begins[-1] + sent.samples, "frames")

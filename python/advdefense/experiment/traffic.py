@@ -19,7 +19,7 @@ from ..link.packets import capacity
 from ..phy.codes import find_code
 from ..phy.modulations import find_modulation
 from ..recordings.truth import TEST_PAYLOAD, Framing, Truth
-from .plan import Plan, Point, perturber_keywords
+from .plan import Plan, Point
 
 
 def payload_bytes(modulation: str, link: Framing) -> bytes:
@@ -31,13 +31,13 @@ def payload_bytes(modulation: str, link: Framing) -> bytes:
 
 def render(plan: Plan, point: Point, seed: str) -> tuple[np.ndarray, Truth]:
     """The samples for the converter, and their truth. A defence that fails raises."""
-    link, keywords = plan.link(point), perturber_keywords(point.defense)
+    link = plan.link(point)
     framing, limiter = link.framing(plan.frames, seed, plan.silence), dac_limiter(plan.backoff)
     with _source(point.modulation, framing) as source:
-        samples = collect(source, *link.transmit_stages(keywords), limiter)
+        samples = collect(source, *link.transmit_stages(), limiter)
     settings = {
         "release": __version__,
-        "defense_options": {k: v for k, v in (keywords or {}).items() if k != "method"},
+        "defense_options": link.scheme.options,
         "backoff_db": plan.backoff,
         "clipped": limiter.clipped(),
     }

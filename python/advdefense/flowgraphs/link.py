@@ -7,73 +7,82 @@ from typing import Any
 from ..blocks.chain import Chain
 from ..blocks.coding import decoder, encoder
 from ..blocks.front_end import FRONT_END_DELAY
-from ..blocks.keyed_link import keyed_receiver, keyed_transmitter
 from ..blocks.modem import demodulator, modulator
-from ..blocks.perturber import perturber
-from ..blocks.receiver import receiver
-from ..blocks.transmitter import transmitter
-from ..defenses.keyed.frame import KEYED_FORMAT
 from ..defenses.keyed.keys import load_key
-from ..link.frames import LEAD, TRAIL, plain_format
+from ..link.frames import LEAD, TRAIL, FrameFormat
 from ..phy.waveform import Waveform
-from ..recordings.truth import Framing
+from ..recordings.truth import Framing, Truth
+from ..schemes import make_scheme
+from ..schemes.scheme import CLEAN, Scheme
 
 
 @dataclass(frozen=True)
 class Link:
-    """Builds both ends of a link: framed, keyed or ideal.
+    """Builds both ends of our link.
 
     Parameters:
         modulation, sps, rolloff: The waveform.
         code_rate: "2/3" or "1/2".
-        key_file: Makes it a keyed link, whose receiver ignores `modulation`.
+        scheme: The defence.
         ideal: Makes it an unbroken stream with no frames, for a receiver that is told the timing.
+            Its scheme must need no key.
     """
 
     modulation: str
     sps: int = 8
     rolloff: float = 0.25
     code_rate: str = "2/3"
-    key_file: Path | None = None
+    scheme: Scheme = CLEAN
     ideal: bool = False
+
+    @classmethod
+    def receiving(cls, truth: Truth, key_file: Path | None = None) -> "Link":
+        """The far end of what a recording holds. It has the key only if that is the right one."""
+        if not (framing := truth.link):
+            raise ValueError(f"nothing says how {truth.modulation} was framed")
+        is_right = key_file and load_key(key_file).fingerprint == framing.key
+        first = truth.defense.partition(",")[0]  # any later defence was a perturber
+        scheme = make_scheme(first, key_file if is_right else None) if framing.key else CLEAN
+        return cls(truth.modulation, framing.sps, framing.rolloff, framing.code_rate, scheme)
+
+    @property
+    def settings(self) -> tuple[int, float, str]:
+        """As the framed blocks take them."""
+        return self.sps, self.rolloff, self.code_rate
 
     @property
     def waveform(self) -> Waveform:
         return Waveform.named(self.modulation, self.sps, self.rolloff)
 
     @property
-    def frame_symbols(self) -> int:
-        return (KEYED_FORMAT if self.key_file else plain_format(self.waveform.modulation)).length
+    def format(self) -> FrameFormat:
+        return self.scheme.frame_format(self.modulation)
 
     @property
     def frame_samples(self) -> int:
         """The length of one burst, with its silence."""
-        return (LEAD + self.frame_symbols + TRAIL) * self.sps
+        return (LEAD + self.format.length + TRAIL) * self.sps
+
+    @property
+    def width(self) -> float:
+        """On the air, over the sample rate."""
+        return self.scheme.width(self)
 
     def framing(self, frames: int, payload: str, silence: int = 0) -> Framing:
         """What a recording says of that many frames of this link."""
-        key = load_key(self.key_file).fingerprint if self.key_file else None
-        return Framing(self.sps, self.rolloff, self.code_rate, frames, payload, key, silence)
+        key = load_key(self.scheme.key_file).fingerprint if self.scheme.key_file else None
+        return Framing(*self.settings, frames, payload, key, silence)
 
-    def transmit_stages(self, defense: dict[str, Any] | None) -> list[Any]:
-        """Bits to unit-power bursts. `defense` is the perturber's keywords, or None for none."""
-        settings = (self.sps, self.rolloff, self.code_rate)
-        if self.key_file:
-            return [keyed_transmitter(self.modulation, self.key_file, *settings)]
-        stages: list[Any] = (
-            [encoder(self.code_rate), modulator(self.modulation, self.sps, self.rolloff)]
-            if self.ideal
-            else [transmitter(self.modulation, *settings)]
-        )
-        if defense is not None:
-            stages.append(perturber(self.modulation, self.sps, self.rolloff, **defense))
-        return stages
+    def transmit_stages(self) -> list[Any]:
+        """Bits to unit-power bursts."""
+        if not self.ideal:
+            return self.scheme.transmitter(self)
+        stages = [encoder(self.code_rate), modulator(self.modulation, self.sps, self.rolloff)]
+        return [*stages, *self.scheme.sending(self.waveform)]
 
     def receiver(self) -> Any:
         """Samples to bits. The ideal link's receiver must stand behind a `front_end`."""
-        if self.key_file:
-            return keyed_receiver(self.key_file, self.sps, self.rolloff, self.code_rate)
-        if self.ideal:
-            detector = demodulator(self.modulation, self.sps, self.rolloff, FRONT_END_DELAY)
-            return Chain("ideal_receiver", detector, decoder(self.code_rate))
-        return receiver(self.modulation, self.sps, self.rolloff, self.code_rate)
+        if not self.ideal:
+            return self.scheme.receiver(self)
+        detector = demodulator(self.modulation, self.sps, self.rolloff, FRONT_END_DELAY)
+        return Chain("ideal_receiver", detector, decoder(self.code_rate))

@@ -1,7 +1,7 @@
 """Measures how fast a transmitter's blocks run on this machine."""
 
 import time
-from typing import Any
+from collections.abc import Callable
 
 from gnuradio import blocks, gr
 
@@ -13,12 +13,14 @@ from .running import run_checked
 _LONGEST = 10.0  # seconds
 
 
-def transmit_rate(link: Link, defense: dict[str, Any] | None, seconds: float = 1.0) -> float:
-    """Samples a second, by the clock, from the test sequence to the DAC."""
+def transmit_rate(
+    link: Link, seconds: float = 1.0, clock: Callable[[], float] = time.monotonic
+) -> float:
+    """Samples a second, from the test sequence to the DAC; 0 if too few came to tell."""
     sink = blocks.null_sink(gr.sizeof_gr_complex)
     stages = [
         frame_source(link.modulation, link.code_rate),
-        *link.transmit_stages(defense),
+        *link.transmit_stages(),
         dac_limiter(),
     ]
     flowgraph = gr.top_block()
@@ -26,7 +28,7 @@ def transmit_rate(link: Link, defense: dict[str, Any] | None, seconds: float = 1
     readings: list[tuple[float, int]] = []
 
     def has_enough() -> bool:
-        now, count = time.monotonic(), sink.nitems_read(0)
+        now, count = clock(), sink.nitems_read(0)
         if not readings or count > readings[-1][1]:
             readings.append((now, count))
         elapsed = now - readings[0][0]

@@ -33,6 +33,7 @@ def frame_design(format: FrameFormat, waveform: Waveform) -> native_link.frame_d
     decimation = max(n for n in range(1, max(1, sps // _DETECTOR_SPS) + 1) if sps % n == 0)
     channel_taps = pulses.low_pass(pulses.symbol_times(sps), _DETECTOR_CUTOFF) / sps
     narrow = np.convolve(preamble, channel_taps, "same")[::decimation]
+    later = pulses.advanced(np.pad(waveform.receive_taps, 1), 1 - sps / 2 % 1)
     return native_link.frame_design(
         modulation=waveform.modulation.name,
         sps=sps,
@@ -49,18 +50,12 @@ def frame_design(format: FrameFormat, waveform: Waveform) -> native_link.frame_d
         envelope=frames.fsk_envelope(format.length, sps) if is_fsk else [],
         detector_lag=waveform.detector_lag if is_fsk else 0,
         receive_taps=waveform.receive_taps,
-        half_symbol_taps=_later(waveform.receive_taps, sps / 2 % 1),
+        half_symbol_taps=later[: len(waveform.receive_taps)],
         filtered_preamble=modem.receive_filter(preamble, waveform),
         channel_taps=channel_taps,
         decimation=decimation,
         preamble_steps=_phase_steps(narrow, sps // decimation),
     )
-
-
-def _later(taps: np.ndarray, fraction: float) -> np.ndarray:
-    """A band-limited filter that looks a fraction of a sample later."""
-    places = np.arange(len(taps))
-    return np.sinc(places[:, None] - fraction - places) @ taps
 
 
 def _phase_steps(samples: np.ndarray, lag: int) -> np.ndarray:

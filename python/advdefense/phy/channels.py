@@ -11,11 +11,11 @@ import numpy as np
 import torch
 
 from .fading import RicianChannel, delay
+from .pulses import SINC_REACH, interpolating_taps
 from .synchronisation import phasor
 
 Decibels = TypeVar("Decibels", float, np.ndarray, torch.Tensor)
 _Kind = TypeVar("_Kind", bound="Channel")
-_SINC_REACH = 8  # samples on each side of an interpolated one
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Channel:
 
     def streaming(self, seed: int = 1) -> dict[str, Any]:
         """The keywords of `front_end`, at the worst end of each range and with one fixed fade."""
-        impulse = delay(torch.eye(1, 4 * _SINC_REACH), torch.tensor(_SINC_REACH))
+        impulse = delay(torch.eye(1, 4 * SINC_REACH), torch.tensor(SINC_REACH))
         rng = torch.Generator().manual_seed(seed)
         return {
             "snr_db": self.snr_db[0],
@@ -73,8 +73,8 @@ class Channel:
 def _resample(rows: torch.Tensor, step: float) -> torch.Tensor:
     """The rows at every `step` samples, by a windowed sinc."""
     times = step * torch.arange(rows.shape[1], dtype=torch.float64)[:, None]
-    nearby = times.long() + torch.arange(1 - _SINC_REACH, _SINC_REACH + 1)
-    taps = (times - nearby).sinc() * (math.pi / 2 * (times - nearby) / _SINC_REACH).cos() ** 2
+    nearby = times.long() + torch.arange(1 - SINC_REACH, SINC_REACH + 1)
+    taps = torch.from_numpy(interpolating_taps((times - nearby).numpy()))
     return (rows[:, nearby % rows.shape[1]] * taps.to(rows)).sum(2)
 
 

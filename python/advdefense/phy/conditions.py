@@ -9,6 +9,7 @@ import torch
 from . import channels, modem
 from .fading import delay
 from .modulations import MODULATIONS, PAPER_CLASSES, Modulation
+from .pulses import advanced
 from .waveform import Waveform
 
 WINDOW = 128  # samples
@@ -105,16 +106,8 @@ def transmitted_windows(
                 stream = transmit(stream, waveform)
             stream = conditions.distort(stream, rng)
             if not conditions.synchronised:
-                stream = _advance(stream, rng.uniform(window / 2, 3 * window / 2))
+                stream = advanced(stream, rng.uniform(window / 2, 3 * window / 2))
             cuts.append(stream[: count * window].reshape(count, window))
         classes.append(np.concatenate(cuts)[:per_class])
     labels = torch.arange(len(classes)).repeat_interleave(per_class)
     return torch.from_numpy(np.concatenate(classes)), labels
-
-
-def _advance(stream: np.ndarray, samples: float) -> np.ndarray:
-    """Drop a fractional number of samples from the start, by band-limited interpolation."""
-    whole, fraction = divmod(samples, 1)
-    offsets = np.arange(-8, 9) + fraction
-    taps = np.sinc(offsets) * np.cos(np.pi * offsets / 18) ** 2
-    return np.convolve(stream, taps.astype(np.float32), "same")[int(whole) :]

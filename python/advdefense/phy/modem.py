@@ -48,14 +48,6 @@ def detect(filtered: np.ndarray, waveform: Waveform, centres: np.ndarray) -> np.
     return waveform.detect(*(filtered[..., at] for at in instants))
 
 
-def demodulate(samples: np.ndarray, waveform: Waveform) -> np.ndarray:
-    """Hard bits, under ideal synchronisation, of every symbol that lies wholly in `samples`."""
-    end = samples.shape[-1] - SPAN // 2 * waveform.sps - max(waveform.detector_offsets)
-    centres = np.arange(waveform.first_symbol, end, waveform.sps)
-    symbols = detect(receive_filter(samples, waveform), waveform, centres)
-    return slice_symbols(symbols, waveform.modulation)
-
-
 def random_signal(
     waveform: Waveform, size: tuple[int, int], rng: np.random.Generator
 ) -> np.ndarray:

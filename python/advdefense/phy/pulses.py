@@ -3,6 +3,7 @@
 import numpy as np
 
 SPAN = 10  # symbols, as in Hameed, György and Gündüz
+SINC_REACH = 8  # samples on each side of an interpolated one
 _GAUSSIAN_SPAN = 4  # symbols, as in the stock gfsk_mod
 
 
@@ -45,3 +46,15 @@ def frequency_pulse(sps: int, gaussian_bt: float) -> np.ndarray:
     times = symbol_times(sps, _GAUSSIAN_SPAN)[1:]
     gaussian = np.exp(-2 * (np.pi * gaussian_bt * times) ** 2 / np.log(2))
     return np.convolve(gaussian / gaussian.sum(), np.ones(sps))
+
+
+def interpolating_taps(offsets: np.ndarray) -> np.ndarray:
+    """The weights of samples at these `offsets` from a place between them: a windowed sinc."""
+    return np.sinc(offsets) * np.cos(np.pi / 2 * offsets / (SINC_REACH + 1)) ** 2
+
+
+def advanced(values: np.ndarray, samples: float) -> np.ndarray:
+    """Less a fractional number of `samples` at the start, by band-limited interpolation."""
+    whole, fraction = divmod(samples, 1)
+    taps = interpolating_taps(np.arange(-SINC_REACH, SINC_REACH + 1) + fraction)
+    return np.convolve(values, taps.astype(np.float32))[SINC_REACH + int(whole) : -SINC_REACH]

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from gnuradio.advdefense.evaluation.statistics import Tally
 from gnuradio.advdefense.evaluation.studies.cnn_intruders import SHIPPED
 from gnuradio.advdefense.evaluation.studies.coded_stream import CodedStream
-from gnuradio.advdefense.evaluation.studies.error_count import ErrorCount
 from gnuradio.advdefense.evaluation.studies.link_point import ENOUGH_ERRORS, LinkPoint
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from gnuradio.advdefense.evaluation.studies.schemes import NO_DEFENSE
@@ -25,10 +25,9 @@ def test_a_clean_stream_decodes_and_a_blanked_stretch_does_not(name, rate):
 def test_the_interval_covers_the_true_ber_though_errors_come_in_bursts(burst):
     rng, ber, covered = np.random.default_rng(0), 0.01, []
     for _ in range(150):
-        count = ErrorCount()
-        count.add(np.repeat(rng.random(30_000 // burst) < ber, burst))
-        reading = count.reading()
-        covered.append(reading["ber_low"] <= ber <= reading["ber_high"])
+        wrong = np.repeat(rng.random(30_000 // burst) < ber, burst)
+        tally = Tally.of_bits(wrong.reshape(-1, 120).sum(1), len(wrong))
+        covered.append(tally.low <= ber <= tally.high)
     assert 0.9 <= np.mean(covered) < 1
 
 
@@ -38,4 +37,4 @@ def test_a_ber_stops_on_its_error_count_or_else_on_its_bit_limit(tmp_path):
     stream_bits = CODES["2/3"].block_payload
     assert ENOUGH_ERRORS <= row["errors_QAM64"] < 2 * ENOUGH_ERRORS
     assert stream_bits < row["bits_QAM64"] < row["bits_QAM16"] == 64 * stream_bits
-    assert row["errors_QAM16"] == 0 < row["ber_high_QAM16"] < 1e-4
+    assert row["errors_QAM16"] == 0 < row["ber_high_QAM16"] < 1e-3

@@ -24,12 +24,12 @@ def scorecard(
     scale: int = 1,
     jobs: int = 1,
 ) -> dict[str, Any]:
-    """Judge defences against every kind of listener, as the `scorecard` command does.
+    """Judge defences against every kind of judge, as the `scorecard` command does.
 
     Parameters:
-        defenses: Our methods' names, "keyed", or your own: a function, a `Defense`, "FILE.py:NAME"
-            or an entry point's name. With none, it judges those that the command does.
-        models: Files of your own classifiers, which listen beside ours.
+        defenses: Our methods' names, "cloak", "keyed", or your own: a function, a `Defense`,
+            "FILE.py:NAME" or an entry point's name. With none, it judges all of ours.
+        models: Files of your own classifiers, which judge beside ours.
         classes: The order of the outputs of those that have no card.
         generators: Files of your own generators, which are judged too.
         output: The folder that gets scorecard/report.html. A run resumes from what is there.

@@ -1,42 +1,33 @@
 """Which points a scorecard measures."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ...defenses import GRADIENT_METHODS, METHODS, Method, is_ours, resolve_method
-from ...defenses.generator.weights import GeneratorWeights
-from ...defenses.keyed.mask import LINEAR
-from ...phy.conditions import FIELD
-from ...phy.modulations import MODULATIONS, PAPER_CLASSES
-from ...pretrained import GENERATOR
-from ..stock_receivers import stock_links
+from ...defenses import METHODS, Method
+from ...intruders.model_files import load_models
+from ...link.design import is_carried
+from ...phy.modulations import MODULATIONS
+from ...phy.waveform import Waveform
+from ...schemes import SCHEMES, make_scheme
+from ...schemes.scheme import CLEAN, Contest, Scheme
+from ..judges.judge import PIECE
+from ..stock_receivers import OTHER_LINKS, motion, stock_links
 from ..stock_receivers.measures import FLOOR_BITS
 from ..studies.runner import Point, Run
-from .costs import IDEAL, KEYED, CostPoint, StockPoint, is_framed
-from .entries import Entry
-from .keyed_privacy import KeyedPrivacyPoint, UnmaskedControl
-from .own_defense import OwnDefense
-from .privacy import PrivacyPoint, check_user_models
+from .costs import IDEAL, MotionCost, OurLinkCost, UsersLinkCost
+from .trial import FEWEST_CAPTURES, Trial
+from .waveform_costs import WaveformCost
 
-CLEAN = Entry("none")
-STRENGTHS = (0.5, 0.75, 1.5)  # beside 1
-_DECOY = "QAM64"  # the shipped generator's, so that the comparison is fair
-_SIDE_SNRS_DB = (0, 10, 30)
-# Variants of a defence are costed on these alone: FSK, PSK, and data in the amplitude.
+# Variants of a scheme are costed on these alone: FSK, PSK, and data in the amplitude.
 _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
+_BANDWIDTHS = (0.16, 0.35, 0.7)
 
 
 def default_defenses(quick: bool) -> tuple[str, ...]:
-    """The mimic covers three modulations, and has a scorecard of its own."""
-    methods = ("generator",) if quick else (name for name in METHODS if name != "mimic")
-    return (*methods, "keyed")
-
-
-def can_judge(weights: GeneratorWeights) -> bool:
-    """Whether a generator covers the modulations and roll-offs that the scorecard sends."""
-    is_wide = weights.rolloffs[0] <= FIELD.rolloff[0] and weights.rolloffs[-1] >= FIELD.rolloff[1]
-    return is_wide and set(PAPER_CLASSES) <= set(weights.modulations)
+    names = dict.fromkeys([*SCHEMES, *METHODS])
+    return ("generator", "cloak", "keyed") if quick else tuple(x for x in names if x != CLEAN.name)
 
 
 @dataclass(frozen=True)
@@ -44,144 +35,126 @@ class Plan:
     """What to judge, and who else judges it.
 
     Parameters:
-        defenses: The perturber's methods, the user's own among them, and "keyed".
+        defenses: Our schemes' names, and the user's own defences.
         generators: Files of the user's own generators.
         models: Files of the user's own intruders.
         classes: The classes of those that have no card.
     """
 
-    defenses: tuple[Method, ...] = default_defenses(quick=False)
+    defenses: tuple[Method, ...]
     generators: tuple[Path, ...] = ()
     models: tuple[Path, ...] = ()
     classes: str | None = None
 
     @cached_property
-    def covered(self) -> tuple[str, ...]:
-        """The shipped generator's modulations, of which the paper's eight come first."""
-        names = GeneratorWeights.load(GENERATOR).modulations
-        return tuple(name for name in MODULATIONS if name in names)
-
-    def entries(self) -> list[Entry]:
-        """The defences at their default settings."""
-        for path in self.generators:
-            if not can_judge(GeneratorWeights.load(path)):
-                raise ValueError(
-                    f"the scorecard sends the paper's eight modulations at roll-offs from 0.2 to "
-                    f"0.5, and {path} does not cover all of those; try it with "
-                    "`advdefense defend --model`"
-                )
-        return [*self._methods, *(Entry("generator", path) for path in self.generators)]
-
-    @cached_property
-    def _methods(self) -> list[Entry]:
-        if "mimic" in self.defenses:
-            raise ValueError(
-                "the mimic is judged against its decoys, in tables of its own; "
-                "ask for it with no other defence, generator or model"
-            )
-        entries = dict.fromkeys(
-            Entry(resolve_method(method))
-            if is_ours(method)
-            else Entry("own", own=OwnDefense.checked(method))
-            for method in self.defenses
-            if method != "keyed"
-        )
-        names = [
-            *METHODS,
-            "none",
-            "ideal",
-            "keyed",
-            *(entry.name for entry in entries if entry.own),
+    def schemes(self) -> list[Scheme]:
+        """At their default settings. It refuses what cannot be judged."""
+        given = [
+            *map(make_scheme, self.defenses),
+            *(make_scheme("generator", model=path) for path in self.generators),
         ]
+        schemes = [x for x in dict.fromkeys(each.checked() for each in given) if x != CLEAN]
+        ours = [*default_defenses(False), CLEAN.name, IDEAL]
+        names = [*ours, *(x.title for x in schemes if x.options or x.method not in ours)]
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two defences would be reported as {min(twice)}; rename yours")
-        return list(entries)
+        if not schemes:
+            raise ValueError("name a defence to judge; the clean signal is always the control")
+        return schemes
+
+    def variants(self, run: Run) -> list[Scheme]:
+        return [] if run.quick else [each for x in self.schemes for each in x.variants()]
 
     def points(self, run: Run) -> list[Point]:
-        entries = [CLEAN, *self.entries()]
-        decoyed = [replace(e, decoy=_DECOY) for e in entries if e.method in GRADIENT_METHODS]
-        generators = [entry for entry in entries if entry.method == "generator"]
-        sweep = [replace(e, strength=s) for e in generators for s in STRENGTHS if not run.quick]
-        return [
-            *self._privacy(run, entries, decoyed, sweep),
-            *self._keyed(run),
-            *self._costs(run, entries, [*decoyed, *sweep]),
-            *(point for entry in generators for point in self._stock(run, entry)),
-        ]
+        return [*self._trials(run), *self._our_link(run), *self._other_links(run)]
 
-    def _modulations(self, entry: Entry) -> tuple[str, ...]:
-        """The paper's methods are judged on the paper's eight."""
-        if entry.model and not set(self.covered) <= set(
-            GeneratorWeights.load(entry.model).modulations
-        ):
-            return PAPER_CLASSES
-        return self.covered if entry.method in ("none", "generator") else PAPER_CLASSES
+    def _trials(self, run: Run) -> Iterator[Point]:
+        variants, samplings = self.variants(run), self._samplings()
+        controls: dict[tuple[str, int, bool], Trial] = {}
+        for scheme in (*self.schemes, *variants):
+            contests = [x for x in scheme.contests() if x.sps in {8, *samplings} or not run.quick]
+            for sps in samplings - {x.sps for x in contests} if scheme not in variants else ():
+                if scheme.takes(sps):
+                    contests += [_resampled(x, sps) for x in scheme.contests() if x.sps == 8]
+            for contest in contests[: 1 + len(samplings) if run.quick else None]:
+                for is_inside in (False, True)[: 1 + (scheme.has_insider and contest.sps == 8)]:
+                    trial = Trial(scheme, _sized(contest, run), is_inside)
+                    if not is_inside:
+                        trial = replace(trial, user_models=self.models, classes=self.classes)
+                    yield trial
+                    key = contest.name, contest.sps, is_inside
+                    controls.setdefault(key, _control(trial, contest, run))
+        yield from controls.values()
 
-    def _privacy(
-        self, run: Run, entries: list[Entry], decoyed: list[Entry], sweep: list[Entry]
-    ) -> list[Point]:
-        samplings = check_user_models(self.models, self.classes, self.covered)
+    def _samplings(self) -> set[int]:
+        """The samples per symbol that the user's intruders expect, beside 8."""
+        models = load_models(self.models, self.classes)
+        for model in models:
+            if model.card.window > PIECE or not set(model.card.classes) & set(CLEAN.modulations):
+                raise ValueError(
+                    f"expected {model.name} to have a window of at most {PIECE} samples, "
+                    f"and a class that is one of {', '.join(CLEAN.modulations)}"
+                )
+        return {model.card.sps for model in models} - {8}
 
-        def point(
-            entry: Entry, sps: int, streams: int, snrs_db: tuple[int, ...], steps: int
-        ) -> Point:
-            sends_all = self._modulations(entry) != PAPER_CLASSES and entry not in sweep
-            return PrivacyPoint(
-                entry,
-                sps,
-                self.covered if sends_all and sps % 2 == 0 else PAPER_CLASSES,  # for OQPSK's sake
-                snrs_db[-1:] if run.quick else snrs_db,
-                min(streams, 3) if run.quick else streams * run.scale,
-                min(steps, 60) if run.quick else steps,
-                self.models,
-                self.classes,
-            )
-
-        # Only the generator's traffic takes a network long to learn.
-        points = [
-            point(e, 8, e.streams, _SIDE_SNRS_DB, 2000 if e.method == "generator" else 400)
-            for e in entries
-        ]
-        points += [point(entry, 8, entry.streams, (), 400) for entry in decoyed]
-        points += [point(entry, 8, 8, (), 0) for entry in sweep]
-        for sps in sorted((samplings | ({8} if run.quick else {4})) - {8}):
-            points += [
-                point(e, sps, 16, (), 0) for e in entries if e.method in ("none", "generator")
-            ]
-        return points
-
-    def _keyed(self, run: Run) -> list[Point]:
-        if "keyed" not in self.defenses:
-            return []
+    def _our_link(self, run: Run) -> Iterator[Point]:
+        bits = 800_000 * run.scale // (4 if run.quick else 1)
+        wanted = {x: x.modulations for x in self.schemes}
+        for variant in self.variants(run):
+            wanted[variant] = tuple(x for x in _SAMPLE_MODULATIONS if x in variant.modulations)
         if run.quick:
-            return [KeyedPrivacyPoint(16, 20, ("field",)), UnmaskedControl(4, 20, ("field",))]
-        return [KeyedPrivacyPoint(128 * run.scale, 300), UnmaskedControl(16, 300)]
+            wanted = dict.fromkeys(wanted, ("QPSK",))
+        for name in (x for x in MODULATIONS if any(x in names for names in wanted.values())):
+            if is_carried(Waveform.named(name)):
+                yield OurLinkCost(CLEAN, name, bits, is_ideal=True)
+            yield OurLinkCost(CLEAN, name, bits)
+        for scheme, names in wanted.items():
+            is_precise = run.quick or (scheme.is_fast and scheme in self.schemes)
+            yield from (OurLinkCost(scheme, x, bits if is_precise else bits // 4) for x in names)
 
-    def _costs(self, run: Run, entries: list[Entry], variants: list[Entry]) -> list[Point]:
-        modulations = {IDEAL: tuple(filter(is_framed, self.covered))}
-        modulations |= {entry: self._modulations(entry) for entry in entries}
-        modulations |= dict.fromkeys(variants, _SAMPLE_MODULATIONS)
-        if "keyed" in self.defenses:
-            modulations[KEYED] = tuple(name for name in LINEAR if name in self.covered)
+    def _other_links(self, run: Run) -> Iterator[Point]:
+        for scheme in (*self.schemes, *(x for x in self.variants(run) if x.has_insider)):
+            names, takes_any = scheme.stock_modulations, bool(scheme.frame_samples(_BANDWIDTHS[0]))
+            if takes_any:
+                for bandwidth in _BANDWIDTHS[-1:] if run.quick else _BANDWIDTHS:
+                    yield WaveformCost(scheme, bandwidth, 40 if run.quick else 300 * run.scale)
+            if run.quick:
+                first = stock_links(MODULATIONS["QPSK"])[0]
+                yield from [UsersLinkCost(scheme, first, 30_000)] * ("QPSK" in names)
+                continue
+            links = [link for name in names for link in stock_links(MODULATIONS[name])]
+            for link in (*links, *OTHER_LINKS):
+                is_taken = takes_any or (link.waveform and link.waveform.modulation.name in names)
+                if is_taken and link.is_installed():
+                    size = FLOOR_BITS if link.unit == "bits" else 300_000
+                    yield UsersLinkCost(scheme, link, size * run.scale)
+            if "GMSK" in names:
+                yield from (MotionCost(scheme, x, 4000 * run.scale) for x in motion.CHANNELS)
 
-        def bits(entry: Entry) -> int:
-            """For a BER point: the most for the defences that a radio would run."""
-            is_precise = (
-                entry.method in ("ideal", "none", "generator", "keyed") and entry not in variants
-            )
-            return (800_000 if is_precise else 200_000) * run.scale // (2 if run.quick else 1)
 
-        return [
-            CostPoint(entry, name, bits(entry))
-            for entry, names in modulations.items()
-            for name in (("QPSK",) if run.quick else names)
-        ]
+def _resampled(contest: Contest, sps: int) -> Contest:
+    """For a user's intruder. OQPSK needs an even number."""
+    inputs = tuple(x for x in contest.inputs if x != "OQPSK" or sps % 2 == 0)
+    shorter = replace(contest, captures=min(contest.captures, 16), snrs_db=contest.snrs_db[:1])
+    return replace(shorter, inputs=inputs, sps=sps, networks=(), is_thorough=False)
 
-    def _stock(self, run: Run, entry: Entry) -> list[Point]:
-        if run.quick:
-            return [StockPoint(entry, "QPSK", 0, 30_000)]
-        return [
-            StockPoint(entry, name, index, FLOOR_BITS * run.scale)
-            for name in self._modulations(entry)
-            for index in range(len(stock_links(MODULATIONS[name])))
-        ]
+
+def _sized(contest: Contest, run: Run) -> Contest:
+    if not run.quick:
+        return replace(contest, captures=contest.captures * run.scale)
+    count = max(4, -(-FEWEST_CAPTURES // len(contest.inputs)))
+    shorter = replace(contest, snrs_db=contest.snrs_db[:1], samples=min(contest.samples, PIECE))
+    shorter = replace(shorter, captures=count * run.scale, lessons=min(contest.lessons, 2 * count))
+    return replace(shorter, steps=60, networks=contest.networks[:1])
+
+
+def _control(trial: Trial, contest: Contest, run: Run) -> Trial:
+    """The same inputs at the same length and SNR, sent plain. A plain signal is quick to learn."""
+    (shared,) = CLEAN.contests()
+    if contest.name == shared.name:
+        contest = shared if contest.sps == shared.sps else _resampled(shared, contest.sps)
+    else:
+        few = max(8, 2 * FEWEST_CAPTURES // len(contest.inputs))
+        contest = replace(contest, captures=min(contest.captures, few), steps=contest.steps // 3)
+    scheme = trial.scheme if trial.is_inside else CLEAN
+    return replace(trial, scheme=scheme, contest=_sized(contest, run), is_control=True)

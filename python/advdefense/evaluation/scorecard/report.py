@@ -1,60 +1,58 @@
-"""Runs a scorecard on the study runner, and adds its speeds and its HTML page."""
+"""Runs a scorecard on the study runner, and adds its speeds and its page."""
 
+import time
 from typing import Any
 
-from tabulate import tabulate
-
+from ... import __version__
+from ...flowgraphs.link import Link
+from ...flowgraphs.throughput import transmit_rate
 from .. import speed
-from ..mimic.study import run_mimic_scorecard
-from ..studies.runner import Row, Run, Study, Summary, run_study
+from ..reports import Row, write_page
+from ..studies.runner import Run, Study, Summary, run_study
 from .plan import Plan
 from .presentation.comparison import compare
 from .presentation.figures import draw_all
-from .presentation.page import write_page
-from .presentation.tables import sections
+from .presentation.sections import sections
 from .presentation.verdict import verdict
 
 _NAME = "scorecard"
 
 
 def run_scorecard(plan: Plan, run: Run) -> Summary:
-    if plan == Plan(("mimic",)):
-        return run_mimic_scorecard(run)
     data: dict[str, Any] = {}
-    stems: list[str] = []
+    folder = run.folder / _NAME
 
     def summarise(rows: list[Row]) -> Summary:
+        data.update(compare(rows, plan.schemes, plan.variants(run)))
         # Speeds belong to this machine and this moment, so they are never resumed.
-        data.update(compare(rows), speed=_speeds(plan, 0.3 if run.quick else 1.0))
-        data["covered"] = plan.covered
-        data["verdict"] = verdict(data)
-        first, *rest = sections(data)
+        data.update(speed=_speeds(plan, 0.3 if run.quick else 1.0), verdict=verdict(data))
+        for stale in folder.glob("*.png"):
+            stale.unlink()
+        first, *rest = sections(data, folder)
         # The terminal ends with what matters most, and the page begins with it.
-        tables = [table for section in (*rest, first) for table in section.tables]
-        texts = [
-            f"{table.title}\n\n{tabulate(table.rows, table.headers, disable_numparse=True)}"
-            for table in tables
-        ]
+        texts = [table.text() for section in (*rest, first) for table in section.tables]
         return Summary("\n\n".join([*texts, *data["verdict"]]), data)
 
-    def plot(rows: list[Row]) -> dict[str, Any]:
-        figures = draw_all(data)
-        stems.extend(figures)
-        return figures
-
     points = plan.points(run)  # refuses a wrong file before anything is written
-    summary = run_study(_NAME, Study(lambda run: points, summarise, plot), run)
-    write_page(summary.data, stems, run.folder / _NAME)
+    summary = run_study(_NAME, Study(lambda run: points, summarise, lambda _: draw_all(data)), run)
+    note = (
+        f"The scorecard of gr-advdefense {__version__}, at seed {run.seed} and scale {run.scale}. "
+        "All of it is simulated, and every figure is in summary.json."
+        + " This is a quick run, so its figures are rough."
+        * run.quick
+    )
+    title = "Can a judge name the modulation?"
+    write_page(title, note, data["verdict"], sections(data, folder), folder / "report.html")
     return Summary(f"{summary.text}; open report.html", summary.data)
 
 
-def _speeds(plan: Plan, seconds: float) -> dict[str, float]:
+def _speeds(plan: Plan, seconds: float) -> dict[str, float | None]:
+    """Of our whole transmitter of QPSK behind each scheme, over the baseline's."""
+    rates = {}
     with speed.one_core():
-        rates = {
-            entry.name: speed.perturber_rate(seconds, entry.code, entry.model)
-            for entry in plan.entries()
-        }
-        if "keyed" in plan.defenses:
-            rates["keyed"] = min(speed.keyed_rates(seconds))
+        for each in plan.schemes:
+            with each.with_key() as scheme:
+                link = Link("QPSK", scheme=scheme)
+                rates[scheme.title] = transmit_rate(link, seconds, time.process_time)
         baseline = speed.baseline_rate(seconds)
-    return {name: rate / baseline for name, rate in rates.items()}
+    return {name: rate / baseline or None for name, rate in rates.items()}

@@ -1,9 +1,21 @@
-"""What a defence costs a link that is built from GNU Radio's own blocks, as the tutorials build it.
+"""What a defence costs a link that is not ours, whose receiver stays as its makers built it.
 
-`stock_links` lists the links for a modulation, and `measure_link` gives one row of results.
+`stock_links` lists GNU Radio's links for a modulation, `OTHER_LINKS` has the rest, and
+`measure_link` gives one row of results for any of them.
 """
 
+from ...phy.waveform import Waveform
 from .links import StockLink, stock_links
 from .measures import measure_link, measure_modulation
+from .other_links import CodedLink, FmLink, OfdmLink
+from .running import UsersLink
 
-__all__ = ["StockLink", "measure_link", "measure_modulation", "stock_links"]
+_WAVEFORMS = [Waveform.named(name, 4, 0.35) for name in ("BPSK", "QPSK", "QAM16")]
+OTHER_LINKS: tuple[UsersLink, ...] = (
+    *(StockLink(waveform, "Gardner", width=0.002) for waveform in _WAVEFORMS),
+    *map(CodedLink, _WAVEFORMS),
+    OfdmLink(),
+    FmLink(),
+)
+
+__all__ = ["OTHER_LINKS", "StockLink", "measure_link", "measure_modulation", "stock_links"]

@@ -1,26 +1,13 @@
 """Counts the bit errors and the slips of a receiver that has no preamble to align by."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.signal import correlate
+
+from ..statistics import Tally
 
 _STRETCH = 256  # symbols that are judged under one alignment
 _LOST = 0.3  # of a stretch's symbols wrong; guessing gets at least 0.5, and 1% of bits at most 0.06
 _REACH = 300  # symbols searched each way; the longest stock chain delays by about 60
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Bit errors in `bits`, and how often the receiver slipped by a symbol or by a turn."""
-
-    errors: int
-    bits: int
-    slips: int
-
-    @property
-    def ber(self) -> float:
-        return self.errors / self.bits
 
 
 def equivalents(values: np.ndarray, points: np.ndarray, staggered: bool) -> list[np.ndarray]:
@@ -44,13 +31,12 @@ def tally(received: np.ndarray, references: list[np.ndarray], bits: int, settlin
     The alignment is kept until it fails. A slip is a change to one that fits.
     """
     alignment: tuple[int, int] | None = None  # the reference, and the receiver's delay
-    errors = counted = slips = 0
+    errors, slips = [], 0
     for start in range(max(settling, _REACH), len(references[0]) - 2 * _REACH - _STRETCH, _STRETCH):
         which, delay = alignment or (0, 0)
         heard = received[max(0, start + delay) :][:_STRETCH]
-        counted += _STRETCH * bits
         if len(heard) < _STRETCH:  # a clock that ran away has lost these
-            errors += _STRETCH * bits // 2
+            errors.append(_STRETCH * bits // 2)
             continue
         wrong = heard ^ references[which][start : start + _STRETCH]
         if np.count_nonzero(wrong) > _LOST * _STRETCH or alignment is None:
@@ -58,10 +44,10 @@ def tally(received: np.ndarray, references: list[np.ndarray], bits: int, settlin
             if np.count_nonzero(missed) <= _LOST * _STRETCH:
                 slips += alignment is not None
                 alignment, wrong = (which, delay - shift), missed
-        errors += int(np.unpackbits(wrong).sum())
-    if not counted:
+        errors.append(int(np.unpackbits(wrong).sum()))
+    if not errors:
         raise ValueError(f"{len(references[0])} symbols leave none to count after the settling")
-    return Tally(errors, counted, slips)
+    return Tally.of_bits(errors, len(errors) * _STRETCH * bits, slips)
 
 
 def _search(

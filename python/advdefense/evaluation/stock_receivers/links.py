@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 from gnuradio import analog, blocks, digital, filter, gr
 
+from ...flowgraphs.offline import collect, play
+from ...phy.codes import pack
 from ...phy.modulations import Modulation
 from ...phy.waveform import Waveform
+from ..statistics import Tally
+from .counting import equivalents, tally
+from .running import Loops, UsersLink, bytes_through
 
 # From the QPSK tutorial, mpsk_stage6. Its taps are one sample apart.
 MULTIPATH = (1, 0.25 - 0.25j, 0.5 + 0.1j, -0.3 + 0.2j)
@@ -16,6 +21,10 @@ _SPS, _ROLLOFF, _FILTERS, _MAX_DEVIATION = 4, 0.35, 32, 1.5
 _CMA_TAPS, _CMA_STEP, _CMA_MODULUS = 15, 1e-4, 4.0
 # Widest first: the tutorial's, packet_rx's two, and two more for dense constellations.
 _LOOP_BANDWIDTHS = tuple(2 * math.pi / symbols for symbols in (100, 200, 400, 1000, 2000))
+_CARRIER_WIDTHS = (0.0628, 0.04, 0.03, 0.02, 0.015, 0.01, 0.007, 0.005, 0.003, 0.002, 0.001)
+# Symbols. The tutorial's equaliser takes steps of 1e-4, so it needs tens of thousands.
+_SETTLING, _EQUALISER_SETTLING = 4000, 40_000
+_TAIL = 1000  # symbols that the filters keep back, and that the count leaves out
 _FSK_GAINS = (0.175, 0.1, 0.05)  # gain_mu; the first is the default
 _CHANNEL_CUTOFF, _CHANNEL_TRANSITION = 0.8, 0.2  # cycles a symbol, ahead of a discriminator
 
@@ -28,7 +37,7 @@ _PFB, _DISCRIMINATOR = "pfb_clock_sync", "discriminator"
 
 
 @dataclass(frozen=True)
-class StockLink:
+class StockLink(UsersLink):
     """A stock modulator, a channel and a stock receiver.
 
     Parameters:
@@ -36,12 +45,49 @@ class StockLink:
         timing: "pfb_clock_sync", a detector of `symbol_sync_cc`, or "discriminator" for FSK.
         equalised: Whether the tutorial's CMA equaliser follows the timing loop.
         multipath: Whether the channel has the tutorial's echoes.
+        width: That of its loops, if not one of the usual.
     """
 
     waveform: Waveform
     timing: str
     equalised: bool = False
     multipath: bool = False
+    width: float | None = None
+
+    @property
+    def taps(self) -> tuple[complex, ...]:
+        return MULTIPATH if self.multipath else (1,)
+
+    @property
+    def settling(self) -> int:
+        symbols = _EQUALISER_SETTLING if self.equalised else _SETTLING
+        return (symbols + 2 * _TAIL) * self.waveform.modulation.bits_per_symbol
+
+    def usual_loops(self) -> list[Loops]:
+        return [(width, width) for width in self.loop_widths]
+
+    def narrower_loops(self) -> list[Loops]:
+        if self.timing == _DISCRIMINATOR:
+            return self.usual_loops()
+        return [(timing, each) for timing in self.loop_widths[::2] for each in _CARRIER_WIDTHS]
+
+    def transmit(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+        modulation = self.waveform.modulation
+        octets = -(-size // modulation.bits_per_symbol // 8) * modulation.bits_per_symbol
+        data = rng.integers(0, 256, octets, np.uint8)
+        references = [pack(np.unpackbits(data), modulation.bits_per_symbol).astype(np.uint8)]
+        if not (modulation.is_fsk or self.is_differential):
+            references = equivalents(references[0], self.points, modulation.staggered)
+        return collect(play([data], np.uint8), *self.modulator()), references
+
+    def count(self, heard: np.ndarray, payload: Any, loops: Loops) -> Tally:
+        bits, symbols = self.waveform.modulation.bits_per_symbol, len(heard) // self.waveform.sps
+        return tally(
+            bytes_through(heard, *self.demodulator(*loops)),
+            [reference[: symbols - _TAIL] for reference in payload],
+            bits,
+            self.settling // bits - 2 * _TAIL,
+        )
 
     @property
     def receiver(self) -> str:
@@ -53,11 +99,14 @@ class StockLink:
         if modulation.staggered:
             return f"Costas, {timing}"
         carrier = "Costas" if self._has_costas else "constellation_receiver"
-        return ", ".join([timing, *["CMA"] * self.equalised, carrier])
+        narrowed = [f"loops of {self.width:g}"] if self.width else []
+        return ", ".join([timing, *["CMA"] * self.equalised, carrier, *narrowed])
 
     @property
     def loop_widths(self) -> tuple[float, ...]:
         """The usual settings of its loops, widest first."""
+        if self.width:
+            return (self.width,)
         return _FSK_GAINS if self.timing == _DISCRIMINATOR else _LOOP_BANDWIDTHS
 
     @property

@@ -19,14 +19,14 @@ from ...phy.codes import find_code
 from ...phy.conditions import PAPER, transmitted_windows
 from ...phy.modulations import PAPER_CLASSES
 from ...phy.waveform import Waveform
-from ..statistics import wilson_interval
+from ..statistics import Tally, wilson_interval
 from .cnn_intruders import Cnn, load_cnn
 from .coded_stream import CodedStream
-from .error_count import ErrorCount
 from .runner import Row, Run, Trainable
 from .schemes import Scheme
 
 ENOUGH_ERRORS = 300  # about 25 of the decoder's bursts
+_STRETCH = 128  # bits: several times a burst
 _PAPER_TRAINING_BLOCKS = 1620  # of each modulation at one SNR
 
 
@@ -64,15 +64,15 @@ class LinkPoint:
         link: Row = {}
         added_power = []
         for truth, modulation in enumerate(PAPER_CLASSES):
-            count, decoded = ErrorCount(), modulation in self.ber_of
+            wrong, decoded = np.empty(0, bool), modulation in self.ber_of
             for index in range(self.streams * self._patience(run) if decoded else self.streams):
                 judged = index < self.streams
-                if not judged and count.errors >= ENOUGH_ERRORS:
+                if not judged and wrong.sum() >= ENOUGH_ERRORS:
                     break
                 seed = run.seed_for("test", modulation, index)
                 stream, plain, heard = self._transmit(target, modulation, seed)
                 if decoded:
-                    count.add(stream.wrong_bits(heard[0]))
+                    wrong = np.concatenate([wrong, stream.wrong_bits(heard[0])])
                 if not judged:
                     continue
                 added_power.append(np.mean(np.abs(stream.windows(heard - plain)) ** 2))
@@ -82,7 +82,9 @@ class LinkPoint:
                             truth, listener.probabilities(stream.windows(samples)).argmax(1)
                         )
             if decoded:
-                link |= {f"{key}_{modulation}": value for key, value in count.reading().items()}
+                stretches = np.add.reduceat(wrong, np.arange(0, len(wrong), _STRETCH), dtype=int)
+                figures = Tally.of_bits(stretches, len(wrong)).as_ber()
+                link |= {f"{key}_{modulation}": value for key, value in figures.items()}
         link["measured_spr_db"] = (
             -10 * math.log10(np.mean(added_power)) if any(added_power) else None
         )

@@ -26,12 +26,11 @@ they have in common, and nothing is reused under other settings or other code. A
 a result must therefore be in the `repr`.
 """
 
-import csv
 import hashlib
 import importlib
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -46,13 +45,11 @@ from ... import __version__
 from ...files import atomic_output
 from ...optimisation import check_device
 from ..plots import save_figure
-from ..spreadsheets import as_text
+from ..reports import Row, write_csv, write_json
 
 RESULTS_VERSION = 1
 CACHE_VERSION = 1  # of a stored point's file
 _NOT_MEASURING = {"cli", "presentation"}  # folders whose code only reads options or shows results
-
-Row = dict[str, Any]  # JSON values. Lists and dicts reach the summary and plots, but not the CSV.
 
 
 class Trainable(Protocol):
@@ -140,10 +137,10 @@ def run_study(name: str, study: Study, run: Run) -> Summary:
 
     rows = [row for point in points for row in _stored_rows(files[point]) or []]
     summary = study.summarise(rows)
-    _write_csv(rows, output / "results.csv")
+    write_csv(rows, RESULTS_VERSION, output / "results.csv")
     settings = {key: getattr(run, key) for key in ("seed", "quick", "device", "scale")}
     data = {"version": RESULTS_VERSION, "study": name, **settings, **summary.data}
-    _write_json(data, output / "summary.json")
+    write_json(data, output / "summary.json")
     for stem, figure in study.plot(rows).items():
         save_figure(figure, output / f"{stem}.png")
     return Summary(f"{summary.text}\n\nResults and plots are in {output}", data)
@@ -181,7 +178,7 @@ def _map(tasks: list[Any], run: Run, label: str, done: int = 0) -> list[Any]:
 
 def _measure(point: Point, run: Run, path: Path) -> None:
     torch.manual_seed(run.seed_for(point))
-    _write_json({"version": CACHE_VERSION, "point": repr(point), "rows": point.measure(run)}, path)
+    write_json({"version": CACHE_VERSION, "point": repr(point), "rows": point.measure(run)}, path)
 
 
 def _stored_rows(path: Path) -> list[Row] | None:
@@ -191,20 +188,3 @@ def _stored_rows(path: Path) -> list[Row] | None:
         return stored["rows"] if stored["version"] == CACHE_VERSION else None
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         return None
-
-
-def _write_json(data: dict[str, Any], path: Path) -> None:
-    with atomic_output(path) as partial:
-        partial.write_text(json.dumps(data, indent=1) + "\n")
-
-
-def _write_csv(rows: Iterable[Row], path: Path) -> None:
-    cells = [
-        {"version": RESULTS_VERSION}
-        | {key: as_text(value) for key, value in row.items() if not isinstance(value, list | dict)}
-        for row in rows
-    ]
-    with atomic_output(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in cells for key in row)))
-        writer.writeheader()
-        writer.writerows(cells)

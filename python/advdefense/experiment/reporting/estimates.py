@@ -6,8 +6,9 @@ import numpy as np
 import scipy.fft
 from scipy.signal import welch
 
+from ...flowgraphs.link import Link
 from ...link.frames import preamble_samples
-from ..reception import FrameShape
+from ..reception import lead, preamble_waveform
 
 _BINS_IN_BAND = 32  # enough that a median passes over the tones of DC and an oscillator's leak
 _SURE = 4.0  # standard deviations by which a signal must raise the power to be measured
@@ -38,11 +39,11 @@ def snr_db(signal: np.ndarray, silences: list[np.ndarray], sps: int, offset: flo
     return 10 * math.log10(rise / noise)
 
 
-def frequency_offset(samples: np.ndarray, starts: np.ndarray, shape: FrameShape) -> float | None:
+def frequency_offset(samples: np.ndarray, starts: np.ndarray, link: Link) -> float | None:
     """In cycles a sample, from the preambles of the bursts that begin at `starts`."""
-    known = preamble_samples(shape.format, shape.waveform)
-    firsts = [x for x in starts + shape.lead if 0 <= x <= len(samples) - len(known)]
-    if not firsts:
+    known = preamble_samples(link.format, preamble_waveform(link))
+    firsts = [x for x in starts + lead(link) if 0 <= x <= len(samples) - len(known)]
+    if not firsts or not link.scheme.keeps_time:
         return None
     heard = np.array([samples[first : first + len(known)] for first in firsts[:_MOST_PREAMBLES]])
     heard = (heard - np.mean(samples[:_BLOCK])) / np.abs(heard).max()

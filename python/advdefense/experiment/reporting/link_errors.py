@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...defenses.keyed.keys import Key
-from ...evaluation.statistics import burst_error_interval
+from ...evaluation.statistics import Tally
+from ...flowgraphs.link import Link
 from ...link.packets import PacketFinder
 from ...phy.codes import find_code
 from ...recordings.recording import CHUNK
 from ...recordings.truth import FILE_PAYLOAD, Framing
-from ..reception import FrameShape, decode, find_frames, match
+from ..reception import decode, find_frames, match
 from ..traffic import sent_bits, sent_symbols
 from .estimates import frequency_offset
 
@@ -40,23 +40,21 @@ class LinkErrors:
     offset: float | None = None
 
 
-def count_errors(
-    samples: np.ndarray, modulation: str, link: Framing, key: Key | None
-) -> LinkErrors:
-    """`samples` hold the frames of `link`, with its silence on each side."""
-    shape = FrameShape.of(modulation, link)
-    if link.frames > 4 * (1 + len(samples) / shape.samples):
+def count_errors(samples: np.ndarray, ends: Link, link: Framing) -> LinkErrors:
+    """`samples` hold the frames of `link`, with its silence on each side. `ends` receive them."""
+    modulation = ends.modulation
+    if link.frames > 4 * (1 + len(samples) / ends.frame_samples):
         raise ValueError(f"{len(samples)} samples cannot hold its {link.frames} frames")
     chunks = (samples[at : at + CHUNK] for at in range(0, len(samples), CHUNK))
-    starts, found = find_frames(chunks, shape, key)
+    starts, found = find_frames(chunks, ends)
     seen = min(len(found), link.frames)
-    if link.key not in (None, key and key.fingerprint):
-        return LinkErrors(link.frames, seen, offset=frequency_offset(samples, starts, shape))
+    if ends.scheme.is_locked:
+        return LinkErrors(link.frames, seen, offset=frequency_offset(samples, starts, ends))
     if link.payload == FILE_PAYLOAD:  # its bits are not known, but each frame has a CRC
         lost = max(0, link.frames - _good_frames(found, modulation, link))
-        return LinkErrors(link.frames, seen, lost, offset=frequency_offset(samples, starts, shape))
+        return LinkErrors(link.frames, seen, lost, offset=frequency_offset(samples, starts, ends))
 
-    due = np.rint((starts - link.silence) / shape.samples)
+    due = np.rint((starts - link.silence * ends.scheme.keeps_time) / ends.frame_samples)
     pairs = match(found, sent_symbols(modulation, link), due)
     numbers, rows = np.array(list(pairs), int), np.array(list(pairs.values()), int)
     bits = sent_bits(modulation, link)
@@ -65,7 +63,7 @@ def count_errors(
         decoded = decode(found[rows], modulation, link.code_rate)
         errors[numbers] = np.count_nonzero(decoded != bits[numbers], 1)
     steps = np.diff(numbers)
-    lateness = np.diff(starts[rows]) - steps * shape.samples
+    lateness = np.diff(starts[rows]) - steps * ends.frame_samples
     return LinkErrors(
         link.frames,
         len(pairs),
@@ -73,7 +71,7 @@ def count_errors(
         errors,
         bits.shape[1],
         bool((np.abs(lateness) > (_MOST_JITTER + steps / 4) * link.sps).any()),  # 100 ppm
-        frequency_offset(samples, starts[rows], shape),
+        frequency_offset(samples, starts[rows], ends),
     )
 
 
@@ -93,10 +91,7 @@ def link_figures(counts: list[LinkErrors]) -> dict[str, int | float | None]:
     if known := [(x.errors, x.frame_bits) for x in counts if x.errors is not None]:
         errors = np.concatenate([each for each, _ in known])
         bits = sum(len(each) * size for each, size in known)
-        low, high = burst_error_interval(errors, bits)
-        total = int(errors.sum())
-        figures |= {"ber": total / bits, "ber_low": low, "ber_high": high}
-        figures |= {"errors": total, "bits": bits}
+        figures |= Tally.of_bits(errors, bits).as_ber()
     return figures
 
 

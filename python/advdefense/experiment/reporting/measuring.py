@@ -3,17 +3,17 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...defenses.keyed.keys import Key
 from ...flowgraphs.endpoints import says_simulated
+from ...flowgraphs.link import Link
 from ...intruders.classifier import Classifier
 from ...recordings.metadata import AFTER_OVERFLOW, RADIO, Annotation
 from ...recordings.recording import Recording
 from ...recordings.truth import Truth
-from ..reception import FrameShape
 from . import estimates
 from .link_errors import LinkErrors, count_errors, link_figures
 from .verdicts import Verdicts
@@ -31,12 +31,12 @@ class Judges:
     Parameters:
         models: The intruders, by the names that the report gives them.
         verdicts: The most that each gives for a row.
-        key: For keyed captures.
+        key_file: For keyed and cloaked captures.
     """
 
     models: Mapping[str, Classifier]
     verdicts: int
-    key: Key | None = None
+    key_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ def measure(
         if link := truth.link:
             if not link.silence <= start <= end <= len(samples) - link.silence:
                 raise ValueError(f"the silence around its annotation at {start} is not in the file")
-            shape = FrameShape.of(truth.modulation, link)
-            whole, size = samples[start - link.silence : end + link.silence], shape.samples
-            counts.append(count := count_errors(whole, truth.modulation, link, judges.key))
+            ends = Link.receiving(truth, judges.key_file)
+            whole, size = samples[start - link.silence : end + link.silence], ends.frame_samples
+            counts.append(count := count_errors(whole, ends, link))
             if link.silence >= _LEAST_SILENCE * link.sps:
                 silences = [whole[: link.silence], whole[-link.silence :]]
                 snrs.append(

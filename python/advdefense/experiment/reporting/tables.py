@@ -1,64 +1,52 @@
-"""The rows as a table for people, and as CSV."""
+"""The rows as tables for people, and as the lines of a CSV."""
 
-import csv
-from pathlib import Path
+from ...evaluation.reports import Cell, Row, Table, shown
 
-from ...evaluation.spreadsheets import as_text
-from ...files import atomic_output
-from .rows import Row
-
-_NESTED = ("intruders", "settings", "faults")
+_LINK = ("gain, dB", "SNR, dB", "offset", "BER", "95% interval", "bits", "frames lost")
 
 
-def headers(intruders: list[str]) -> list[str]:
-    link = ["SNR, dB", "offset", "BER", "95% interval", "bits", "frames lost"]
-    return ["modulation", "defence", "gain, dB", *link, *intruders]
+def table(rows: list[Row], flags: list[str]) -> Table:
+    """Of rows with one modulation. A flag is given by its number in `flags`. A dash is unknown."""
+    headers = ["defence", *_LINK, *rows[0]["intruders"], "flags"]
+    return Table(rows[0]["modulation"], headers, [_cells(row, flags) for row in rows], remarks=1)
 
 
-def cells(row: Row) -> list[str]:
-    """Under `headers`. A dash is unknown."""
+def _cells(row: Row, flags: list[str]) -> list[str | Cell]:
     hertz, offset = row["frequency_offset_hz"], row["frequency_offset"]
     return [
-        row["modulation"],
         row["defense"],
-        _shown(row["gain"], "g"),
-        _shown(row["snr_db"], ".1f"),
-        _shown(offset, ".5f") if hertz is None else f"{round(hertz):,} Hz",
+        shown(row["gain"], "g"),
+        shown(row["snr_db"], ".1f"),
+        shown(offset, ".5f") if hertz is None else f"{round(hertz):,} Hz",
         _rate(row["ber"]),
         f"{_rate(row['ber_low'])} to {_rate(row['ber_high'])}" if row["bits"] else "-",
         f"{row['bits']:,}" if row["bits"] else "-",
         "-" if row["frames_lost"] is None else f"{row['frames_lost']} of {row['frames']}",
-        *(_shown(figures["accuracy"], ".0%") for figures in row["intruders"].values()),
+        *map(_accuracy, row["intruders"].values()),
+        ", ".join(str(flags.index(flag) + 1) for flag in row["flags"]),
     ]
 
 
-def _shown(value: float | None, style: str) -> str:
-    return "-" if value is None else format(value, style)
+def _accuracy(figures: Row) -> Cell:
+    if not figures["verdicts"]:
+        return Cell("-")
+    answer = next(iter(figures["answers"])) if figures["accuracy"] < 0.5 else ""
+    text = f"{figures['accuracy']:.0%} of {figures['verdicts']}"
+    return Cell(text, answer, not figures["is_evidence"])
 
 
 def _rate(value: float | None) -> str:
-    return "0" if value == 0 else _shown(value, ".2f" if (value or 0) >= 0.1 else ".1e")
+    return "0" if value == 0 else shown(value, ".2f" if (value or 0) >= 0.1 else ".1e")
 
 
-def write_csv(rows: list[Row], version: int, path: Path) -> None:
-    """One line a row. Each intruder's columns are named as in "accuracy (field)"."""
-    lines = [
-        {"version": version}
-        | {name: value for name, value in row.items() if name not in _NESTED}
+def csv_line(row: Row) -> Row:
+    """Each intruder's columns are named as in "accuracy (field)"."""
+    return (
+        row
         | {"flags": "; ".join(row["flags"])}
         | {
             f"{name} ({intruder})": value
             for intruder, figures in row["intruders"].items()
             for name, value in figures.items()
-            if name != "answers"
         }
-        for row in rows
-    ]
-    with (
-        atomic_output(path) as partial,
-        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
-    ):
-        # Quoted, so that a spreadsheet that splits at semicolons finds no cell inside a label.
-        writer = csv.DictWriter(file, list(lines[0]), quoting=csv.QUOTE_NONNUMERIC)
-        writer.writeheader()
-        writer.writerows({name: as_text(x) for name, x in line.items()} for line in lines)
+    )

@@ -1,93 +1,140 @@
 """The scorecard's findings, in words."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from scipy.stats import binom
+from ...judges.panel import LISTENER
+from ...plots import grouped
+from ...reports import Row, listed
+from .comparison import KINDS, TOOK_PART, best, kind_of, main_defenses
 
-from .comparison import class_count, main_defenses
-
-# Where a listener stands on the way from chance to always right. The words are our own choice.
-_GRADES = ((0.15, "stops"), (0.5, "mostly stops"), (0.85, "only weakens"))
-_SIGNIFICANCE = 0.05  # the customary level, shared among the tries as Bonferroni does
-_SUBJECTS = {"generator": "The generator", "keyed": "Keyed mode"}
+# Where a judge stands on the way from luck to always right. The words are our own choice.
+_GRADES = ((0.3, "mostly stops"), (0.85, "only weakens"))
+_SUBJECTS = {"generator": "The generator", "mimic": "The mimic", "cloak": "The cloak"}
+_SUBJECTS |= {"keyed": "Keyed mode"}
 
 
 def verdict(data: dict[str, Any]) -> list[str]:
-    """A paragraph for each defence. Its variant with a decoy shares the paragraph."""
-    names = main_defenses(data)
-    names.sort(key=lambda name: name not in ("generator", "keyed"))
+    """A paragraph for each defence."""
     return [
-        " ".join(
-            [_privacy(data, name), *_with_decoy(data, name), _cost(data, name), *_stock(data, name)]
-        )
-        for name in names
-        if not name.endswith(" with decoy")
+        " ".join([*_privacy(data, name), _cost(data, name), *_receivers(data, name)])
+        for name in main_defenses(data)
     ]
 
 
-def _grade(accuracy: float, chance: float) -> str:
-    share = (accuracy - chance) / (1 - chance)
+def _grade(rows: Iterable[Row]) -> str:
+    if not (leaks := [row for row in rows if row["finds_leak"]]):
+        return "stops"
+    share = max((row["score"] - row["luck"]) / (1 - row["luck"]) for row in leaks)
     return next((words for limit, words in _GRADES if share < limit), "does not stop")
 
 
-def _ready_made(data: dict[str, Any], name: str) -> dict[str, Any]:
-    rows = [
-        row
-        for row in data["strongest"]
-        if (row["defense"], row["listener_kind"]) == (name, "ready-made")
-        and row["class_set"] != "all"
-    ]
-    return max(rows, key=lambda row: row["accuracy"])
-
-
-def _privacy(data: dict[str, Any], name: str) -> str:
-    row, ready = data["defenses"][name], _ready_made(data, name)
-    classes = class_count(data, "keyed" if name == "keyed" else "paper")
-    accuracy, verdicts, chance = row["strongest_accuracy"], row["strongest_verdicts"], 1 / classes
-    grade, luck = _grade(accuracy, chance), ""
-    if name == "keyed":  # its verdicts are independent, so the best of many can be put to a test
-        tries = len(data["keyed"])
-        if tries * binom.sf(round(accuracy * verdicts) - 1, verdicts, chance) > _SIGNIFICANCE:
-            grade, luck = "stops", f", and luck can give the best of {tries} tries that much"
-    return (
-        f"{_SUBJECTS.get(name, f'The defence {name}')} {grade} the strongest listener, which names "
-        f"{accuracy:.0%} of {verdicts:,} signals rightly after {row['strongest_samples']:,} "
-        f"samples. Chance among {classes} modulations is {chance:.1%}{luck}. The best ready-made "
-        f"classifier gets {ready['accuracy']:.0%}, against {ready['clean_accuracy']:.0%} with no "
-        "defence."
+def _privacy(data: dict[str, Any], name: str) -> Iterator[str]:
+    top, subject = data["defenses"][name], _SUBJECTS.get(name, f"The defence {name}")
+    rows = [x for x in data["listening"] if (x["defense"], x["sps"]) == (name, 8) and x["credited"]]
+    patient = [row for row in data["patient"] if row["defense"] == name]
+    strongest = (
+        f"{top['strongest_listener']}, which is right on {top['strongest_accuracy']:.0%} of "
+        f"{top['strongest_verdicts']:,} verdicts where chance is {top['chance']:.1%}"
     )
+    if not any(row["is_evidence"] for row in rows):
+        yield f"{subject} earns no credit, since no judge's result is evidence for it."
+    elif not any(row["finds_leak"] for row in rows):
+        # Of a judge in several contests, the one in which it does worst.
+        shares = {x["intruder"]: x["planted_share"] for x in sorted(rows, key=_needed)}
+        least = min(filter(None, shares.values()), default=1)
+        yield (
+            f"{subject} stops every judge that names a capture: none beats luck. The luckiest is "
+            f"{strongest}. Of {len(shares)} such judges, "
+            f"{list(shares.values()).count(least)} find a planted leak of {least:.0%}, and "
+            f"{sum(x is not None and x > least for x in shares.values())} only a larger one."
+        )
+    else:
+        yield f"{subject} {_grade(rows)} the strongest judge, {strongest}."
+        yield from _by_kind(data, name)
+        yield from _exposed([x for x in rows if x["intruder"] == LISTENER])
+    yield from _singled_out(rows)
+    yield from _patient(patient)
 
 
-def _with_decoy(data: dict[str, Any], name: str) -> list[str]:
-    if (decoyed := f"{name} with decoy") not in data["defenses"]:
-        return []
-    return [f"With a decoy, the best gets {_ready_made(data, decoyed)['accuracy']:.0%}."]
+def _needed(row: Row) -> float:
+    return row["planted_share"] or 2
+
+
+def _by_kind(data: dict[str, Any], name: str) -> Iterator[str]:
+    rows = [x for x in data["strongest"] if x["defense"] == name and x["class_set"] != "all"]
+    kinds = grouped(rows, kind_of)
+    figures = {
+        kind: "from {clean_accuracy:.0%} to {score:.0%}".format(**best(each))
+        for kind, each in kinds.items()
+    }
+    parts = [
+        f"{_grade(kinds[kind])} the {kind} ones ({figures[kind]})"
+        for kind in KINDS
+        if kind in kinds and kind != TOOK_PART
+    ]
+    yield f"Of the judges that took no part in making it, it {listed(parts)}."
+    if TOOK_PART in kinds:
+        yield f"The best that took part goes {figures[TOOK_PART]}."
+
+
+def _exposed(rows: list[Row]) -> Iterator[str]:
+    """A user sends one modulation, and the mean says nothing of that one."""
+    names = [
+        name
+        for row in rows[-1:]
+        for name, each in row["by_modulation"].items()
+        if row["finds_leak"] and each["accuracy"] >= 0.9
+        if each["told_apart"] > 2 / row["classes"]  # and so not its answer to everything
+    ]
+    if names:
+        yield f"The listener of classify still names {listed(names)} nine times in ten or more."
+
+
+def _singled_out(rows: list[Row]) -> Iterator[str]:
+    """The user's own models, and any judge that does well on the few classes that it knows."""
+    most = max(row["classes"] for row in rows if row["class_set"] != "all")
+    for name, each in grouped(rows, lambda row: row["intruder"]).items():
+        top = best(each)
+        if top["group"] == "yours" or (top["classes"] < most and _grade(each) == "does not stop"):
+            yield (
+                f"The model {name}, on {top['classes']} classes, gets {top['score']:.0%}, against "
+                f"{top['clean_accuracy']:.0%} with no defence."
+            )
+
+
+def _patient(rows: list[Row]) -> Iterator[str]:
+    if not rows:
+        return
+    pools = f"The patient judge, who pools {rows[0]['frames']:,} frames at a time,"
+    if leaks := [row["input"] for row in rows if row["finds_leak"]]:
+        yield f"{pools} finds a leak of {listed(leaks)}."
+    elif all(shares := [row["planted_share"] for row in rows]):
+        yield f"{pools} finds nothing, though it finds a planted leak of {max(shares):.0%}."
+    else:
+        yield f"{pools} misses a planted leak, and so proves nothing."
 
 
 def _cost(data: dict[str, Any], name: str) -> str:
-    costs = {
-        row["modulation"]: row["link_cost_db"] for row in data["costs"] if row["defense"] == name
-    }
-    broken = ", ".join(modulation for modulation, cost in costs.items() if cost is None)
+    costs = {x["modulation"]: x["link_cost_db"] for x in data["costs"] if x["defense"] == name}
     working = [cost for cost in costs.values() if cost is not None]
+    broken = listed(data["defenses"][name]["link_fails"])
+    fails = f"It breaks our link on {broken}, and so earns no credit there." if broken else ""
     if not working:
-        return f"The defence leaves an error floor on {broken}."
+        return fails
+    span = " to ".join(dict.fromkeys(f"{pick(working):.1f}" for pick in (min, max)))
     on = f" on {next(iter(costs))}" if len(costs) == 1 else ""
-    floor = f", and leaves an error floor on {broken}" if broken else ""
-    return f"The defence costs up to {max(working):.1f} dB more energy per bit{on}{floor}."
+    return f"It costs our link {span} dB more energy per bit{on}. {fails}".strip()
 
 
-def _stock(data: dict[str, Any], name: str) -> list[str]:
+def _receivers(data: dict[str, Any], name: str) -> Iterator[str]:
     rows = [row for row in data["stock"] if row["defense"] == name]
-    measured, refused = (
-        [row for row in rows if row["loop_width"]],
-        [r for r in rows if r["refusal"]],
-    )
-    if not measured and not refused:
-        return []
-    fine = sum(not row["has_floor"] for row in measured)
-    return [
-        f"Of the links of stock GNU Radio blocks that decode the clean signal, {fine} of "
-        f"{len(measured) + len(refused)} work behind it with no error floor"
-        + (f"; it refuses {len(refused)}." if refused else ".")
-    ]
+    rows = [row for row in rows if row["works_when_clean"] or row["refusal"]]
+    for took_part, each in sorted(grouped(rows, lambda row: row["took_part"]).items()):
+        fine = sum(not row.get("has_floor", True) for row in each)
+        narrowed = sum(bool(row.get("narrowed")) for row in each)
+        yield (
+            f"Of the other receivers that took {'' if took_part else 'no '}part in tuning it, it "
+            f"leaves {fine} of {len(each)} with no error floor"
+            + (f", and {narrowed} more once their loops are narrowed." if narrowed else ".")
+        )

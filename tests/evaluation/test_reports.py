@@ -1,4 +1,4 @@
-from gnuradio.advdefense.evaluation.spreadsheets import as_text
+from gnuradio.advdefense.evaluation.reports import as_text
 
 
 def test_only_text_that_could_run_as_a_formula_is_marked():

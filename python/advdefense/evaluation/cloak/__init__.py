@@ -1,1 +1,0 @@
-"""The cloak's part of the scorecard: what it hides, and what it costs a user's own link."""

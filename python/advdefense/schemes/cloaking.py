@@ -1,0 +1,142 @@
+"""The cloak as a scheme, around our link or any other."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.fft
+from gnuradio import blocks, gr
+
+from ..bindings.native_blocks import pad_end
+from ..bindings.native_cloak import Geometry, Sender
+from ..blocks.chain import Chain
+from ..blocks.cloak import cloak
+from ..blocks.uncloak import uncloak
+from ..flowgraphs.offline import collect, play
+from ..link.design import is_carried
+from ..phy.modulations import PAPER_CLASSES
+from ..phy.waveform import Waveform
+from .inputs import BURST_ENDS, FILLERS, OTHER_INPUTS, WIDEST, Input, make_input
+from .scheme import Contest, Scheme, long_contest
+
+if TYPE_CHECKING:
+    from ..flowgraphs.link import Link
+
+_FEWEST_SPS = 3  # since the bandwidth is at most 0.7
+_WIDENING = 1.3  # of the air over the bandwidth
+_TAIL = 256  # symbols that push the last frame through a receiver, which hears no noise after it
+_JUDGED = WIDEST / 8  # the bandwidth, which holds all of the judges' inputs
+_CHIPS, _LEAD = 960, 14  # in a frame, and in its first guard
+_MOST_DISTINCT = 100  # frames of an insider's input, which then repeats
+
+
+def _bandwidth(sps: int) -> float:
+    """One for all that our link sends, so that the width tells nothing of the modulation."""
+    if sps < _FEWEST_SPS:
+        raise ValueError(f"the cloak needs our link at --sps {_FEWEST_SPS} or more, got {sps}")
+    return WIDEST / sps
+
+
+class _UncloakedReceiver(Chain):
+    def __init__(self, opener: uncloak, receiver: Any) -> None:
+        super().__init__("uncloaked_receiver", opener, receiver)
+        self.opened, self.frames = opener.frames, receiver.frames
+
+
+class Cloaking(Scheme):
+    needs_key = has_insider = True
+    keeps_time = False
+
+    @property
+    def modulations(self) -> tuple[str, ...]:
+        return tuple(name for name in super().modulations if is_carried(Waveform.named(name)))
+
+    def sending(self, waveform: Waveform) -> list[Any]:
+        """Without their tags the link's frames are one burst, which hides their length."""
+        gate = blocks.tag_gate(gr.sizeof_gr_complex)
+        block = cloak(self._key(), _bandwidth(waveform.sps))
+        return [pad_end(_TAIL * waveform.sps), gate, block]
+
+    def receiving(self, sps: int) -> list[Any]:
+        return [uncloak(self._key(), _bandwidth(sps))] if self.key_file else []
+
+    def receiver(self, link: "Link") -> Any:
+        opener = uncloak(self._key(), _bandwidth(link.sps))
+        return _UncloakedReceiver(opener, super().receiver(link))
+
+    def why_deaf(self, receiver: Any) -> str:
+        if receiver.opened():
+            return ""
+        return f"no cloaked frame opens with {self.key_file}; check the key, --sps and the SNR"
+
+    def width(self, link: "Link") -> float:
+        return _WIDENING * _bandwidth(link.sps)
+
+    def air_samples(self, samples: int, sps: int) -> int:
+        length = Geometry(_bandwidth(sps)).length
+        return -(-(samples + _TAIL * sps) // length) * length
+
+    @property
+    def stock_modulations(self) -> tuple[str, ...]:
+        return "QPSK", "GMSK"  # it treats all alike
+
+    def send(self, clean: Input) -> np.ndarray:
+        return collect(play([clean.samples]), cloak(self._key(), clean.bandwidth))
+
+    def restore(self, heard: np.ndarray, bandwidth: float) -> np.ndarray:
+        return collect(play([heard]), uncloak(self._key(), bandwidth))
+
+    def frame_samples(self, bandwidth: float) -> int:
+        return Geometry(bandwidth).length
+
+    def contests(self) -> list[Contest]:
+        inputs = (*PAPER_CLASSES, *OTHER_INPUTS)
+        return [
+            long_contest("cloak", inputs, 32, lessons=16, slack=2 * self.frame_samples(_JUDGED))
+        ]
+
+    def takes(self, sps: int) -> bool:
+        return sps >= _FEWEST_SPS
+
+    def overheard(self, clean: Input, rng: np.random.Generator) -> np.ndarray:
+        bandwidth = max(_JUDGED, clean.bandwidth)
+        count = len(clean.samples) // self.frame_samples(bandwidth) + 1
+        return _frames(clean, count, bandwidth, rng.bytes(32), rng).ravel()[: len(clean.samples)]
+
+    def inside(
+        self, name: str, frames: int, secret: bytes, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        geometry = Geometry(_JUDGED)
+        clean = make_input(name, min(frames, _MOST_DISTINCT) * geometry.length, rng)
+        plain = heard_chips(clean.samples.reshape(-1, geometry.length), geometry)
+        hidden = heard_chips(_frames(clean, frames, _JUDGED, secret, rng), geometry)
+        return np.resize(plain, hidden.shape), hidden
+
+    def took_part(self) -> set[str]:
+        """The mix was chosen by the first one's statistic, and the frame on the second."""
+        return {"patient", "GNU Radio"}
+
+
+def _frames(
+    clean: Input, count: int, bandwidth: float, secret: bytes, rng: np.random.Generator
+) -> np.ndarray:
+    """`(count, length)`, less each burst's first frame. The input's level is within 60 dB."""
+    sender, length = Sender(secret, bandwidth), Geometry(bandwidth).length
+    samples = clean.samples * np.float32(10 ** rng.uniform(-3, 0))
+    if clean.name == FILLERS:
+        for _ in range(count + 1):
+            sender.fill()
+    elif clean.name == BURST_ENDS:  # of two frames, with the second cut short or padded
+        for rest in rng.integers(1, length, count):
+            sender.push(samples[: length + rest])
+            (sender.cut if rest % 2 else sender.pad)()
+        return sender.take().reshape(count, 2, length)[:, 1]
+    else:
+        sender.push(np.resize(samples, (count + 2) * length))
+    return sender.take().reshape(-1, length)[1 : count + 1]
+
+
+def heard_chips(frames: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """`(..., length)` whole frames as their `(..., 960)` chips, which takes no key."""
+    middles = frames[..., geometry.samples(_LEAD) :][..., : geometry.block]
+    spectra = scipy.fft.fft(middles, norm="forward")[..., np.r_[: _CHIPS // 2, -_CHIPS // 2 : 0]]
+    return scipy.fft.ifft(spectra, norm="forward")

@@ -1,0 +1,227 @@
+"""The perturber's methods as schemes, a user's own among them. The receiver does not change."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..blocks.perturber import perturber
+from ..defenses import GRADIENT_METHODS, is_ours, make_defense, resolve_method, sources
+from ..defenses.budget import Budget
+from ..defenses.interface import Defense
+from ..defenses.mimic import NEAREST_DECOYS, PAIRS
+from ..defenses.stream import defend
+from ..phy import modem
+from ..phy.modulations import ALL_CLASSES, PAPER_CLASSES
+from ..phy.waveform import Waveform
+from ..pretrained import DEFAULT_INTRUDERS, GENERATOR, SURROGATES, VALIDATION, intruder_path
+from .inputs import ROLLOFFS, Input, make_input
+from .own_code import code_files
+from .scheme import Contest, Scheme, long_contest
+
+STRENGTHS = (0.5, 0.75, 1.5)  # beside 1
+_DECOY = "QAM64"  # the shipped generator's, so that the comparison is fair
+_BUDGET = ("strength", "spr_db", "epsilon")
+_CAPTURES = {"rni": 12, "pdms": 6, "bb-dms": 6, "bdms": 4, "bodms": 4}  # as their speeds allow
+_BLOCK = 512  # symbols that an insider takes for a frame
+_SENT = "the scorecard sends the paper's eight modulations at roll-offs from {} to {}".format(
+    *ROLLOFFS
+)
+
+
+@dataclass(frozen=True)
+class Perturbing(Scheme):
+    """`options` are the perturber's keywords. `identity` names the method and its code."""
+
+    identity: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.identity:
+            object.__setattr__(self, "identity", sources.name_of(self.method))
+
+    @property
+    def name(self) -> str:
+        return resolve_method(self.method)
+
+    @property
+    def title(self) -> str:
+        title = Path(self.options["model"]).name if "model" in self.options else self.name
+        title += " with decoy" * ("decoy" in self.options)
+        return title + (f" at {self.options['strength']:g}" if "strength" in self.options else "")
+
+    @property
+    def modulations(self) -> tuple[str, ...]:
+        return PAPER_CLASSES
+
+    @property
+    def is_fast(self) -> bool:
+        return self.method == "rni"
+
+    def sending(self, waveform: Waveform) -> list[Any]:
+        name = waveform.modulation.name
+        return [perturber(name, waveform.sps, waveform.rolloff, self.method, **self.options)]
+
+    @property
+    def stock_modulations(self) -> tuple[str, ...]:
+        return () if self.name in GRADIENT_METHODS else ("QPSK",)
+
+    def send(self, clean: Input) -> np.ndarray:
+        if not clean.waveform:
+            raise ValueError(f"the defence {self.name} does not cover {clean.name}")
+        budget = Budget(**{unit: self.options.get(unit) for unit in _BUDGET})
+        defense = _defense(self, id(self.method), clean.waveform.sps)
+        return defend(clean.samples, defense, clean.waveform, budget)
+
+    def contests(self) -> list[Contest]:
+        captures = _CAPTURES.get(self.name, 12)
+        contest = Contest("field", self.modulations, captures, captures * (1 + self.is_fast))
+        return [replace(contest, snrs_db=(20,)) if "decoy" in self.options else contest]
+
+    def takes(self, sps: int) -> bool:
+        return self.name not in GRADIENT_METHODS or sps in DEFAULT_INTRUDERS
+
+    def variants(self) -> list[Scheme]:
+        decoyed = replace(self, options=self.options | {"decoy": _DECOY})
+        return [decoyed] if self.name in GRADIENT_METHODS else []
+
+    def took_part(self) -> set[str]:
+        if self.name not in GRADIENT_METHODS:
+            return set()
+        return {"strided-cnn" if self.name == "bb-dms" else DEFAULT_INTRUDERS[8]}
+
+    def files(self) -> list[Path]:
+        return list(map(intruder_path, sorted(self.took_part())))
+
+    def checked(self) -> Scheme:
+        if is_ours(method := self.method):
+            return self
+        if file := sources.source_file(method):  # a worker may have started in another folder
+            method = f"{file}:{self.name}"
+        defense = make_defense(method)
+        try:
+            for name in PAPER_CLASSES:
+                for rolloff in ROLLOFFS:
+                    defense.open(Waveform.named(name, rolloff=rolloff), Budget())
+        except ValueError as error:
+            raise ValueError(f"{_SENT}, but {error}") from error
+        code = hashlib.sha256(b"".join(path.read_bytes() for path in code_files(method)))
+        identity = f"{self.name} {sources.fingerprint(method)} {code.hexdigest()[:20]}"
+        return replace(self, method=method, identity=identity)
+
+
+@lru_cache(16)
+def _defense(scheme: Perturbing, method: int, sps: int) -> Defense:
+    """`method` tells apart a user's objects of one name."""
+    options = {name: value for name, value in scheme.options.items() if name not in _BUDGET}
+    return make_defense(scheme.method, sps, **options)
+
+
+class Generator(Perturbing):
+    """The shipped generator, or with the option `model` a user's."""
+
+    @property
+    def modulations(self) -> tuple[str, ...]:
+        covered = _weights(self.files()[0]).modulations
+        return tuple(name for name in ALL_CLASSES if name in covered)
+
+    @property
+    def stock_modulations(self) -> tuple[str, ...]:
+        return self.modulations
+
+    @property
+    def is_fast(self) -> bool:
+        return True
+
+    def contests(self) -> list[Contest]:
+        if "strength" in self.options:
+            return [Contest("field", PAPER_CLASSES, 8, 16, networks=(), snrs_db=(20,))]
+        # The clean control has the shipped generator's inputs. A network is slow to learn them.
+        is_whole = set(Scheme().modulations) <= set(self.modulations)
+        main = Contest("field", Scheme().modulations if is_whole else PAPER_CLASSES, steps=2000)
+        return [main, replace(main, captures=16, lessons=32, networks=(), snrs_db=(20,), sps=4)]
+
+    def variants(self) -> list[Scheme]:
+        return [replace(self, options=self.options | {"strength": each}) for each in STRENGTHS]
+
+    def took_part(self) -> set[str]:
+        """Training pulls on moments because the cumulant trees had scored high."""
+        return {*SURROGATES, *VALIDATION, "cumulant-trees", "GNU Radio", "liquid-dsp flexframe"}
+
+    def files(self) -> list[Path]:
+        return [Path(self.options.get("model", GENERATOR))]
+
+    def checked(self) -> Scheme:
+        if not can_judge(_weights(path := self.files()[0])):
+            raise ValueError(
+                f"{_SENT}, and {path} does not cover all of those; try it with "
+                "`advdefense defend --model`"
+            )
+        return self
+
+
+def _weights(path: Path) -> Any:
+    from ..defenses.generator.weights import GeneratorWeights  # only judging needs it
+
+    return GeneratorWeights.load(path)
+
+
+def can_judge(weights: Any) -> bool:
+    """Whether a generator covers the modulations and roll-offs that the scorecard sends."""
+    is_wide = weights.rolloffs[0] <= ROLLOFFS[0] and weights.rolloffs[-1] >= ROLLOFFS[1]
+    return is_wide and set(PAPER_CLASSES) <= set(weights.modulations)
+
+
+class Mimic(Perturbing):
+    """Its judges must tell it from its decoy. With a `decoy` it has the pairs that need one."""
+
+    has_insider = True
+
+    @property
+    def _pairs(self) -> list[tuple[str, str]]:
+        nearest = [pair for pair in PAIRS if pair in NEAREST_DECOYS.items()]
+        chosen = [pair for pair in PAIRS if pair[1] == self.options.get("decoy")]
+        return [pair for pair in chosen if pair not in nearest] or chosen or nearest
+
+    @property
+    def title(self) -> str:
+        return f"mimic as {self.options['decoy']}" if "decoy" in self.options else "mimic"
+
+    @property
+    def modulations(self) -> tuple[str, ...]:
+        return tuple(modulation for modulation, _ in self._pairs)
+
+    @property
+    def stock_modulations(self) -> tuple[str, ...]:
+        return self.modulations
+
+    @property
+    def is_fast(self) -> bool:
+        return True
+
+    def contests(self) -> list[Contest]:
+        networks = ("field", "resnet-14x1024")
+        return [
+            long_contest(" as ".join(pair), pair, 192, lessons=64, networks=networks, bare=pair[1:])
+            for pair in self._pairs
+        ]
+
+    def inside(
+        self, name: str, frames: int, secret: bytes, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        clean = make_input(name, 2 * _BLOCK * (frames + 1), rng, sps=2)
+        assert clean.waveform
+        waveform = clean.waveform
+
+        def symbols(samples: np.ndarray) -> np.ndarray:
+            values = modem.receive_filter(samples, waveform)[_BLOCK:-_BLOCK:2].reshape(frames, -1)
+            return values / np.sqrt(np.mean(np.abs(values) ** 2))
+
+        plain = symbols(clean.samples)
+        return plain, symbols(self.send(clean)) if name in self.modulations else plain
+
+    def variants(self) -> list[Scheme]:
+        others = {decoy for name, decoy in PAIRS if NEAREST_DECOYS[name] != decoy}
+        return [replace(self, options={"decoy": decoy}) for decoy in sorted(others)]
