@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..flowgraphs.link import Link
 
 _BURST = LEAD + KEYED_FORMAT.length + TRAIL  # symbols
+_PATTERNS = (DATA, 1, 16, 0)  # symbols that repeat, or 0 for a few and then padding
 
 
 class Masking(Scheme):
@@ -74,8 +75,10 @@ class Masking(Scheme):
 def _masked(
     name: str, frames: int, secret: bytes, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An unwhitened payload (random, one point, a repeat or mostly padding), and its frames."""
-    points, kind = np.array(MODULATIONS[name].points, np.complex64), rng.integers(4)
-    pattern = rng.choice(points, (DATA, 1, 16, rng.integers(1, 256))[kind])
-    payload = pattern if kind == 3 else np.resize(pattern, DATA)
+    """A payload with no whitening, and that many frames of it."""
+    points, size = np.array(MODULATIONS[name].points, np.complex64), rng.choice(_PATTERNS)
+    pattern = rng.choice(points, size or rng.integers(1, 256))
+    if size < DATA:  # a ramp in power, which a weak mix would show as one line
+        pattern = pattern[np.abs(pattern).argsort()]
+    payload = np.resize(pattern, DATA) if size else pattern
     return payload, np.array([mask(payload, MODULATIONS[name], Key(secret)) for _ in range(frames)])

@@ -76,3 +76,11 @@ class Judge:
     @property
     def learns(self) -> bool:
         return self.group in (RETRAINED, INSIDER)
+
+
+def planted(sent: np.ndarray, plain: np.ndarray, share: float) -> np.ndarray:
+    """`sent`, moved a `share` of the way back to the plain signal, at the power that it had."""
+    if share in (0, 1):
+        return plain if share else sent
+    mixed = sent + np.float32(share) * (plain - sent)
+    return mixed * (np.linalg.norm(sent) / (np.linalg.norm(mixed) + np.float32(1e-30)))

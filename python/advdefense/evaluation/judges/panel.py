@@ -17,6 +17,7 @@ from ...phy.modulations import ALL_CLASSES
 from ...pretrained import DEFAULT_INTRUDERS, SURROGATES, UNSEEN, VALIDATION
 from ...resilience.model_files import load_resilient
 from ...schemes.scheme import Contest
+from .cyclic import CYCLIC, Forest
 from .judge import INSIDER, PIECE, RETRAINED, Judge, Model, Traffic
 from .learners import (
     BRIEF_SYMBOLS,
@@ -69,6 +70,7 @@ def on_the_air(contest: Contest, quick: bool, yours: Sequence[Classifier]) -> It
         model_of_ours = Model(tuple(ours.classes), ours.window, ours.probabilities)
         yield ready("resilient", "resilient", model_of_ours)
     yield on_clean("cumulant-trees", "features", CUMULANTS)
+    yield on_clean("cyclic-forest", "features", CYCLIC, Forest)
     yield on_clean("symbol-trees-1024", "synchronising", BRIEF_SYMBOLS)
     yield on_clean("symbol-trees", "synchronising", SYMBOLS)
     yield ready(LISTENER, "synchronising", _listener(sps))

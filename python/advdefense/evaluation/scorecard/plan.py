@@ -13,6 +13,7 @@ from ...phy.waveform import Waveform
 from ...schemes import SCHEMES, make_scheme
 from ...schemes.scheme import CLEAN, Contest, Scheme
 from ..judges.judge import PIECE
+from ..judges.patient import PatientTrial
 from ..stock_receivers import OTHER_LINKS, motion, stock_links
 from ..stock_receivers.measures import FLOOR_BITS
 from ..studies.runner import Point, Run
@@ -22,6 +23,7 @@ from .waveform_costs import WaveformCost
 
 # Variants of a scheme are costed on these alone: FSK, PSK, and data in the amplitude.
 _SAMPLE_MODULATIONS = ("GFSK", "QPSK", "QAM16")
+_PATIENT_RUNS = 2  # of each input, whose details are drawn for each run
 _BANDWIDTHS = (0.16, 0.35, 0.7)
 
 
@@ -84,6 +86,10 @@ class Plan:
                     yield trial
                     key = contest.name, contest.sps, is_inside
                     controls.setdefault(key, _control(trial, contest, run))
+                    if is_inside:
+                        frames = 200 if run.quick else 4000 * run.scale
+                        runs = 1 if run.quick else _PATIENT_RUNS
+                        yield PatientTrial(scheme, contest, frames, runs)
         yield from controls.values()
 
     def _samplings(self) -> set[int]:

@@ -16,7 +16,7 @@ from ...schemes.inputs import make_input
 from ...schemes.scheme import Contest, Scheme
 from ..accuracy import held_out_generators
 from ..judges import panel
-from ..judges.judge import PIECE, Judge, Model, Traffic
+from ..judges.judge import PIECE, Judge, Model, Traffic, planted
 from ..judges.learners import INSIDE_FRAMES
 from ..judges.scoring import score
 from ..reports import Row
@@ -30,14 +30,6 @@ _TIMES = (128, 256, 512, 1024, 2048, 4096, PIECE, 65536)  # samples for one verd
 _SIDE_CAPTURES, _READY_CAPTURES = 6, 32
 _BATCH = 1 << 21  # samples
 _EDGE, _STRETCH = 64, 16  # samples that a defence may need to start; symbols that are on or off
-
-
-def planted(sent: np.ndarray, plain: np.ndarray, share: float) -> np.ndarray:
-    """`sent`, moved a `share` of the way back to the plain signal, at the power that it had."""
-    if share in (0, 1):
-        return plain if share else sent
-    mixed = sent + np.float32(share) * (plain - sent)
-    return mixed * (np.linalg.norm(sent) / (np.linalg.norm(mixed) + np.float32(1e-30)))
 
 
 def only_signal(sent: np.ndarray, plain: np.ndarray, sps: int) -> np.ndarray:

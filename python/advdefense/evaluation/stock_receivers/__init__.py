@@ -5,6 +5,7 @@
 """
 
 from ...phy.waveform import Waveform
+from .foreign import LIQUID_GMSK, DireWolf, LiquidFrames
 from .links import StockLink, stock_links
 from .measures import measure_link, measure_modulation
 from .other_links import CodedLink, FmLink, OfdmLink
@@ -16,6 +17,8 @@ OTHER_LINKS: tuple[UsersLink, ...] = (
     *map(CodedLink, _WAVEFORMS),
     OfdmLink(),
     FmLink(),
+    *map(LiquidFrames, (Waveform.named("QPSK", 2), Waveform.named("QAM16", 2), LIQUID_GMSK)),
+    DireWolf(),
 )
 
 __all__ = ["OTHER_LINKS", "StockLink", "measure_link", "measure_modulation", "stock_links"]

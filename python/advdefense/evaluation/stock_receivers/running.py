@@ -34,20 +34,24 @@ class UsersLink:
     Attributes:
         waveform: What it sends, or None if that is none of our modulations. An SNR is Es/N0 if it
             has one, and is otherwise measured inside its `bandwidth`.
-        maker: Whose receiver it is, as `Scheme.took_part` names it.
         unit: What its errors are counted in.
         target: The error rate at which its threshold is read.
         allowed: The rise in that rate, at a high SNR, beyond which it has an error floor.
     """
 
     waveform: Any
-    maker, unit = "GNU Radio", "bits"
+    unit = "bits"
     target, allowed = 0.01, 2e-5  # where a convolutional code begins to work; what any removes
 
     @property
     def receiver(self) -> str:
         """Its blocks, in words."""
         raise NotImplementedError
+
+    @property
+    def maker(self) -> str:
+        """Whose receiver it is, as `Scheme.took_part` names it."""
+        return "GNU Radio"
 
     @property
     def bandwidth(self) -> float:

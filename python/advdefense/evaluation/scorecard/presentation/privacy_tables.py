@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...judges.panel import LISTENER
+from ...judges.patient import NOTHING_FOUND
 from ...plots import grouped
 from ...reports import Cell, Row, Table, shown
 from .comparison import KINDS, best, kind_of, main_defenses
@@ -103,7 +104,7 @@ def by_modulation(data: dict[str, Any]) -> Iterator[Table]:
 def patient(data: dict[str, Any]) -> Table:
     return Table(
         "The patient judge pools an insider's frames, and looks for any mean that sets one input "
-        "apart. Past 6.5 deviations it has found a leak",
+        f"apart. Past {NOTHING_FOUND} deviations it has found a leak",
         ["defence", "contest", "took part", "frames", "runs", "deviations", "planted leak found"],
         [
             [

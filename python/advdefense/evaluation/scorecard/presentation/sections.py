@@ -53,7 +53,8 @@ def sections(data: dict[str, Any], folder: Path) -> list[Section]:
         "retuned for the defence. The rates are those of wrong bits or lost packets at an Es/N0 of "
         "30 dB or more, or for FM the audio's error. A slip is the loss of a symbol or a jump in "
         "phase. The extra SNR has its 95% interval. Where the clean link slips near its threshold, "
-        "the figure compares how the loops hold, and is not a cost in noise.",
+        "the figure compares how the loops hold, and is not a cost in noise. liquid-dsp and "
+        "Dire Wolf are tried only where they are installed.",
         *cost_tables.other_links(data),
     ]
     everyone = [
