@@ -13,6 +13,7 @@ import threading
 import numpy as np
 import pytest
 from gnuradio.advdefense import files
+from gnuradio.advdefense.files import atomic_output, clear_scratch
 from gnuradio.advdefense.recordings.writing import write_recording
 from recording_support import SAMPLES, read
 from support import COMMAND, call, launch, wait_until
@@ -144,3 +145,39 @@ sys.exit(main.main())
 def test_a_key_among_the_arguments_is_not_echoed():
     result = launch("doctor", "5e" * 32)
     assert "unrecognized" in result.stderr and "5e5e" not in result.stderr
+
+
+def test_scratch_that_a_killed_run_left_is_cleared_but_a_live_runs_is_not(tmp_path):
+    code = (
+        "import sys, pathlib; from gnuradio.advdefense.files import atomic_output\n"
+        "with atomic_output(pathlib.Path(sys.argv[1])) as partial:\n"
+        "    partial.write_text('half'); print(flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path / "a"], **pipes) as writer:
+        writer.stdout.readline()
+        clear_scratch(tmp_path)
+        assert len(list(tmp_path.glob(".advdefense-*/a"))) == 1
+        writer.kill()
+    with atomic_output(tmp_path / "b") as partial:
+        partial.write_text("whole")
+    assert [path.name for path in tmp_path.iterdir()] == ["b"]
+
+
+def test_a_file_that_grows_too_large_is_named(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    words = (
+        "tx",
+        "--test",
+        "--modulation",
+        "QPSK",
+        "--defense",
+        "none",
+        "--sink",
+        tmp_path / "air.cf32",
+    )
+    result = launch(*words, preexec_fn=limit)
+    assert result.returncode == 1 and "air.cf32: File too large" in result.stderr
+    assert not list(tmp_path.iterdir())

@@ -1,19 +1,26 @@
 """Paths as users give them, and writing a file whole or not at all."""
 
+import errno
+import fcntl
 import os
 import shutil
 import signal
 import stat
 import tempfile
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from .pipes import STANDARD_STREAM, is_stream, read_stream, standard_output, stream_writer
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _COPY_BYTES = 1 << 20
+_SCRATCH = ".advdefense-"
+_NO_ROOM = (errno.EFBIG, errno.ENOSPC, errno.EDQUOT)
+_YOUNG = 60  # seconds in which an empty scratch folder may be about to be locked
 
 
 def resolve_path(name: str | Path) -> Path:
@@ -98,11 +105,15 @@ def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
         check_output(path)
     targets = [None if is_stream(path) else path.resolve() for path in paths]
     partials: list[Path] = []
+    locks = ExitStack()
     try:
         with _signals_held():
             for path, target in zip(paths, targets, strict=True):
-                folder = tempfile.mkdtemp(dir=target and target.parent, prefix=".advdefense-")
+                _clear_once(target.parent if target else Path(tempfile.gettempdir()))
+                folder = tempfile.mkdtemp(dir=target and target.parent, prefix=_SCRATCH)
                 partials.append(Path(folder, path.name))
+                with suppress(OSError):  # a file system with no locks never has one cleared
+                    locks.enter_context(_locked(Path(folder)))
         yield list(partials)
         moves = []
         for path, partial, target in zip(paths, partials, targets, strict=True):
@@ -114,10 +125,37 @@ def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
         with _signals_held():
             for partial, target in moves:
                 os.replace(partial, target)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise OSError(f"cannot write {paths[-1]}: {error.strerror}") from error
     finally:
-        with _signals_held():
+        with _signals_held(), locks:
             for partial in partials:
                 shutil.rmtree(partial.parent, ignore_errors=True)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Raises if another holds it. A lock ends with its process, however that is killed."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def clear_scratch(folder: Path, below: bool = False) -> None:
+    """Delete the scratch folders that killed runs left in `folder`, or anywhere `below` it."""
+    for path in list(folder.glob("**/" * below + _SCRATCH + "?" * 8)):
+        with suppress(OSError):
+            if any(path.iterdir()) or time.time() > path.stat().st_mtime + _YOUNG:
+                with _locked(path):
+                    shutil.rmtree(path)
+
+
+_clear_once = lru_cache(clear_scratch)  # a folder of many files is not listed for each of them
 
 
 def _prepare_to_replace(partial: Path, target: Path) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from gnuradio.advdefense.experiment import sending, watchdog
 from gnuradio.advdefense.experiment.folder import Folder
+from gnuradio.advdefense.experiment.reporting.credit import FEW
 from gnuradio.advdefense.recordings.metadata import AFTER_OVERFLOW, Capture
 from gnuradio.advdefense.recordings.writing import write_recording
 from radios import capturing
@@ -51,8 +52,8 @@ def test_two_machines_that_share_only_the_air(air, tmp_path):
     assert not report.data["missing"] and all(row["simulated"] for row in rows)
     assert "were simulated" in report.text and "is simulated" in (here / "report.html").read_text()
     assert [(x["defense"], x["ber"], x["accuracy"]) for x in rows] == [
-        ("none", 0.5, 0),
-        ("generator", 0.5, 0),
+        ("none", 0.5, None),
+        ("generator", 0.5, None),
         ("none", 0, 1),
         ("generator", 0, 0),
     ]
@@ -62,7 +63,7 @@ def test_two_machines_that_share_only_the_air(air, tmp_path):
     assert np.ptp([x["settings"]["start"] - sent_at[x["defense"], x["gain"]] for x in rows]) < 100
     assert_snrs_follow_the_gains(rows, loss=0.5)  # SoapyHackRF rounds its 8 bits towards zero
     assert rows[2]["frequency_offset_hz"] == pytest.approx(4 * 915, abs=20)
-    assert rows[2]["settings"]["sender"]["gain"] == 26 and not rows[3]["flags"]
+    assert rows[2]["settings"]["sender"]["gain"] == 26 and rows[3]["flags"] == [FEW]
 
 
 def test_a_third_radio_gives_the_verdicts(air, tmp_path):
@@ -70,9 +71,20 @@ def test_a_third_radio_gives_the_verdicts(air, tmp_path):
     radios += ["--intruder", air.usrp(loss=LOSS + 20)]
     data = call("experiment", "-o", tmp_path / "x", *CLEAN_ONLY, "--gains=20,44", *radios).data
     rows = data["rows"]
-    assert [(x["ber"], x["accuracy"], x["simulated"]) for x in rows] == [(0, 0, True), (0, 1, True)]
+    assert [(x["ber"], x["accuracy"], x["simulated"]) for x in rows] == [
+        (0, None, True),
+        (0, 1, True),
+    ]
     assert_snrs_follow_the_gains(rows)
     assert_snrs_follow_the_gains(rows, "intruder_snr_db", 20)
+
+
+def test_the_cloak_is_swept_through_the_drivers(air, tmp_path, key_file):
+    radios = ["--sink", air.usrp(), "--source", air.soapy(loss=LOSS, ppm=2), *LISTENING]
+    words = [*PLAN, "--gains=26", "--defense", "cloak", "--key-file", key_file, *radios]
+    clean, cloaked = rows = call("experiment", "-o", tmp_path / "x", *words).data["rows"]
+    assert (clean["accuracy"], cloaked["accuracy"], cloaked["ber"]) == (1, 0, 0)
+    assert_snrs_follow_the_gains(rows)
 
 
 def test_a_lost_receiver_stops_the_run_and_the_rest_is_sent_later(air, tmp_path, monkeypatch):

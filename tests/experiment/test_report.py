@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from gnuradio.advdefense.experiment.reporting import credit
 from gnuradio.advdefense.recordings.metadata import MODEL_LABELLED, Annotation
 from gnuradio.advdefense.recordings.reading import open_recording
 from gnuradio.advdefense.recordings.writing import write_recording
@@ -72,7 +73,7 @@ def test_the_ber_is_that_which_rx_counts(modulation, snr_db, tmp_path, rng):
 def test_a_guess_that_was_withheld_is_scored_too(tmp_path, rng):
     samples = signal("BPSK", 20_000) + noise(rng, 20_000, -2)
     path = save(tmp_path / "a.sigmf-meta", samples, Annotation(0, 20_000, "BPSK"))
-    figures = call("report", path).data["rows"][0]["intruders"]["field"]
+    figures = call("report", path, "--model", "field").data["rows"][0]["intruders"]["field"]
     assert (figures["accuracy"], figures["unnamed"], figures["forced_accuracy"]) == (0, 1, 1)
 
 
@@ -89,8 +90,60 @@ def test_a_clean_capture_at_another_snr_is_no_control_and_clipping_shows(tmp_pat
     )
     save(tmp_path / "b.sigmf", weak, Annotation(0, 20_000, "QPSK", None, defended))
     rows = {row["defense"]: row for row in call("report", tmp_path).data["rows"]}
-    assert rows["mine"]["flags"] == ["clipping", "no clean signal to compare with"]
+    assert rows["mine"]["flags"] == ["clipping", credit.NO_CLEAN, credit.NO_LINK, credit.FEW]
     assert rows["none"]["flags"] == []
+
+
+PIECE = 1 << 15  # samples for a verdict
+
+
+def judged(folder, rng, defended, *words, pieces=6, settings=None):
+    """The report on each modulation's `defended` samples, beside as many clean ones."""
+    for name, sent in defended.items():
+        stated = {"advdefense:settings": {"ber": 0} if settings is None else settings}
+        for defense, samples in {"none": signal(name, pieces * PIECE), "mine": sent}.items():
+            note = Annotation(0, len(samples), name, None, stated | {"advdefense:defense": defense})
+            save(folder / f"{name}-{defense}.sigmf", samples + noise(rng, len(samples), 20), note)
+    data = call("report", folder, "--verdicts", 6, *words).data
+    rows = [row for row in data["rows"] if row["defense"] == "mine"]
+    return rows[0], data["verdict"][0]
+
+
+def test_idle_time_counts_for_nobody(tmp_path, rng):
+    sent = signal("QPSK", 36 * PIECE) * (np.arange(36 * PIECE) // PIECE % 6 == 3)
+    row, words = judged(tmp_path, rng, {"QPSK": sent})
+    assert row["accuracy"] == 1 and credit.UNLIKE in row["flags"] and "no credit" in words
+
+
+@pytest.mark.parametrize(
+    ("settings", "pieces", "flag"),
+    [({}, 5, credit.NO_LINK), ({"ber": 0.4}, 5, credit.LINK_FAILS), ({"ber": 0}, 1, credit.FEW)],
+)
+def test_a_carrier_or_a_lone_verdict_earns_no_credit(settings, pieces, flag, tmp_path, rng):
+    carrier = np.exp(0.01j * np.arange(pieces * PIECE))
+    row, words = judged(tmp_path, rng, {"QPSK": carrier}, pieces=pieces, settings=settings)
+    assert flag in row["flags"] and flag in words and "fooled" not in words
+    assert not any(figures["is_evidence"] for figures in row["intruders"].values())
+
+
+def test_a_swap_of_names_is_not_called_fooling(tmp_path, rng):
+    swapped = {"BPSK": signal("8PSK", 5 * PIECE), "QPSK": signal("PAM4", 5 * PIECE)}
+    row, words = judged(tmp_path, rng, swapped, pieces=5)
+    assert (row["accuracy"], row["intruders"]["listener"]["told_apart"], row["flags"]) == (0, 1, [])
+    assert "only swapped the names for listener on BPSK and QPSK" in words and "fooled" not in words
+
+
+def test_a_surrogate_is_marked_and_a_destroyed_link_earns_no_credit(tmp_path):
+    clean, sent = tmp_path / "clean.sigmf-meta", ["--test", "--frames", 5, "--modulation", "QAM64"]
+    call("tx", *sent, "--sink", clean, "--defense", "none")
+    call("tx", *sent, "--sink", tmp_path / "a.sigmf-meta", "--defense", "rni", "--spr-db", 3)
+    call("tx", *sent, "--sink", tmp_path / "b.sigmf-meta")
+    rows = {x["defense"]: x for x in call("report", tmp_path, "--model", "field").data["rows"]}
+    assert credit.LINK_FAILS in rows["rni"]["flags"] and not rows["rni"]["accuracy"]
+    assert [x["intruders"]["field"]["took_part"] for x in map(rows.get, ("rni", "generator"))] == [
+        False,
+        True,
+    ]
 
 
 def test_labels_stay_text_in_every_output(tmp_path, rng):

@@ -10,11 +10,13 @@ import sigmf
 from gnuradio.advdefense.evaluation.statistics import Tally
 from gnuradio.advdefense.experiment import running, traffic
 from gnuradio.advdefense.experiment.plan import Plan, Point
-from gnuradio.advdefense.experiment.reporting.rows import FAILS_CLEAN
+from gnuradio.advdefense.experiment.reporting.credit import FAILS_CLEAN, LINK_FAILS
+from gnuradio.advdefense.experiment.reporting.verdict import costs
 from gnuradio.advdefense.pretrained import intruder_path
 from support import call
 
-SMALL = ["--modulations", "qpsk", "--frames", 4, "--verdicts", 2]
+SMALL = ["--modulations", "qpsk", "--frames", 5, "--verdicts", 5]
+UNSEEN = "filtered-resnet-14"  # the default
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +42,9 @@ def test_snr_and_offset_are_those_that_were_simulated(swept):
 
 def test_every_sent_bit_counts_from_silence_to_no_errors(swept):
     silent, failing, good = (row_of(swept[1], "none", gain) for gain in (-20, -3, 14))
-    assert silent["bits"] == good["bits"] == 4 * 2 * 191 * 8
-    assert (silent["ber"], silent["frames_found"], silent["frames_lost"]) == (0.5, 0, 4)
-    assert failing["frames_found"] == 4 and failing["frames_lost"] > 0
+    assert silent["bits"] == good["bits"] == 5 * 2 * 191 * 8
+    assert (silent["ber"], silent["frames_found"], silent["frames_lost"]) == (0.5, 0, 5)
+    assert failing["frames_found"] == 5 and failing["frames_lost"] > 0
     assert 0 < failing["ber_low"] < failing["ber"] < failing["ber_high"] < 0.3
     assert (good["ber"], good["frames_lost"]) == (0, 0) and good["ber_high"] > 0
 
@@ -52,10 +54,12 @@ def test_a_defence_counts_only_beside_a_clean_signal_that_was_named(swept):
     assert [row["defense"] for row in data["rows"]] == ["none", "generator"] * 4
     hidden, weak, loud = (row_of(data, "generator", gain) for gain in (14, -20, 48))
     assert (hidden["accuracy"], hidden["clean_accuracy"], hidden["flags"]) == (0, 1, [])
-    assert hidden["intruders"]["field"]["is_evidence"]
-    assert weak["accuracy"] == 0 and f"field {FAILS_CLEAN}" in weak["flags"]
+    assert (
+        hidden["intruders"][UNSEEN]["is_evidence"] and not hidden["intruders"][UNSEEN]["took_part"]
+    )
+    assert weak["accuracy"] is None and {f"{UNSEEN} {FAILS_CLEAN}", LINK_FAILS} < {*weak["flags"]}
     assert "clipping" in loud["flags"]
-    assert not any(row["intruders"]["field"]["is_evidence"] for row in (weak, loud))
+    assert not any(row["intruders"][UNSEEN]["is_evidence"] for row in (weak, loud))
 
 
 def test_the_files_hold_the_rows_and_each_point_is_valid_sigmf(swept):
@@ -70,6 +74,29 @@ def test_the_files_hold_the_rows_and_each_point_is_valid_sigmf(swept):
     point.validate()
     (note,) = point.get_annotations()
     assert (note["core:label"], note["advdefense:gain"]) == ("QPSK", 14)
+    assert note["core:freq_upper_edge"] == -note["core:freq_lower_edge"] == 1.25e6 / 8 / 2
+
+
+def test_the_report_opens_with_who_was_fooled_who_was_not_and_the_cost(swept):
+    folder, data = swept
+    (words,), (cost,) = data["verdict"], data["costs"]
+    assert (
+        f"generator fooled {UNSEEN} on QPSK" in words and "did not fool listener on QPSK" in words
+    )
+    assert f"{cost['cost_db']:.1f} dB on QPSK" in words and cost["step_db"] > 15
+    page = (folder / "report.html").read_text()
+    assert page.index("did not fool") < page.index("data:image/png")
+
+
+def test_the_cost_is_the_shift_of_the_ber_curve_and_counts_the_airtime():
+    def curve(defense, shift_db, samples):
+        for snr_db in range(-2, 9):
+            tally = Tally.of_bits([round(1e7 * min(0.5, 10 ** (shift_db - snr_db - 1.5)))], 10**7)
+            row = {"experiment": "", "modulation": "QPSK", "defense": defense, "faults": []}
+            yield row | {"snr_db": snr_db, "samples": samples} | tally.as_ber()
+
+    (cost,) = costs([*curve("none", 0, 100), *curve("mine", 1.3, 200)])
+    assert cost["cost_db"] == pytest.approx(1.3 + 3.01, abs=0.02)
 
 
 def test_it_resumes_and_refuses_to_mix_plans(tmp_path, monkeypatch):
@@ -82,13 +109,19 @@ def test_it_resumes_and_refuses_to_mix_plans(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         simulate(plan, point, *rest)
 
+    (left := tmp_path / "recordings/.advdefense-by_a_kil/part").mkdir(parents=True)
     monkeypatch.setattr(running, "simulate", until_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         call(*command, "--gains", "10,20")
     with pytest.raises(ValueError, match=r"with gains \[10.0, 20.0\], not \[10.0\]"):
         call(*command, "--gains", "10")
     assert len(call(*command, "--gains", "10:20:10").data["rows"]) == 2
-    assert done == [10, 20, 20]
+    assert done == [10, 20, 20] and not left.parent.exists()
+    plan = json.loads((tmp_path / "advdefense-plan.json").read_text())
+    for name, damaged in ("gains", [None]), ("rate", None), ("defenses", None):
+        (tmp_path / "advdefense-plan.json").write_text(json.dumps(plan | {name: damaged}))
+        with pytest.raises(ValueError, match=rf"plan\.json: its {name} cannot be .?null"):
+            call("report", tmp_path)
 
 
 def test_the_disk_is_foretold_and_nothing_starts_without_it(swept, tmp_path, monkeypatch):
@@ -102,7 +135,8 @@ def test_the_disk_is_foretold_and_nothing_starts_without_it(swept, tmp_path, mon
     assert not (tmp_path / "new").exists()
 
 
-def test_keyed_points_need_their_key_for_a_ber_and_never_store_it(tmp_path, key_file):
+@pytest.mark.parametrize("defense", ["keyed", "cloak"])
+def test_points_need_their_key_for_a_ber_and_never_store_it(defense, tmp_path, key_file):
     folder, small = tmp_path / "out", ["--modulation", "QAM16", "--frames", 2, "--verdicts", 1]
     data = call(
         "experiment",
@@ -112,17 +146,17 @@ def test_keyed_points_need_their_key_for_a_ber_and_never_store_it(tmp_path, key_
         "--gains",
         20,
         "--defense",
-        "keyed",
+        defense,
         "--key-file",
         key_file,
     ).data
-    row = row_of(data, "keyed", 20)
+    row = row_of(data, defense, 20)
     assert (row["ber"], row["frames_lost"], row["accuracy"], row["clean_accuracy"]) == (0, 0, 0, 1)
     secret = json.loads(key_file.read_text())["key"][:16].encode()
     assert not any(secret in path.read_bytes() for path in folder.rglob("*") if path.is_file())
     call("keygen", tmp_path / "other.key")
     report = call("report", folder, "--verdicts", 1, "--key-file", tmp_path / "other.key")
-    assert row_of(report.data, "keyed", 20)["ber"] is None and "needs their --key" in report.text
+    assert row_of(report.data, defense, 20)["ber"] is None and "needs their --key" in report.text
 
 
 def test_a_point_is_just_what_tx_sends_for_a_file(tmp_path):
@@ -165,7 +199,9 @@ def test_the_ber_interval_covers_errors_that_come_in_bursts(bursts_a_frame, rng)
 
 def test_a_users_defence_and_classifier_take_part(tmp_path):
     source, folder = tmp_path / "my defence.py", tmp_path / "out"
-    source.write_text("def bend(samples, waveform):\n    return samples * abs(samples) ** 0.1\n")
+    body = "    from bending import power\n    return samples * abs(samples) ** power\n"
+    source.write_text(f"def bend(samples, waveform):\n{body}")
+    (tmp_path / "bending.py").write_text("power = 0.1")
     model = tmp_path / "mine.pt"
     shutil.copy(intruder_path("strided-cnn"), model)
     name = f"{source}:bend"
@@ -173,9 +209,10 @@ def test_a_users_defence_and_classifier_take_part(tmp_path):
     row = row_of(call(*command, "--model", model).data, name, 15)
     assert (row["ber"], row["intruders"]["mine.pt"]["accuracy"], row["flags"]) == (0, 1, [])
 
-    source.write_text("def bend(samples, waveform):\n    raise KeyError('oops')\n")
+    (tmp_path / "bending.py").write_text("power = 0.5")
     with pytest.raises(ValueError, match="holds an experiment with files"):
         call(*command)
+    source.write_text("def bend(samples, waveform):\n    raise KeyError('oops')\n")
     with pytest.raises(ValueError, match="oops"):
         call(*command, "-o", tmp_path / "other")
     assert not (tmp_path / "other").exists()

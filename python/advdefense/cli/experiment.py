@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from ..files import clear_scratch
 from . import experiment_options
 from .reply import Report
 from .report import load_judges, report_on
@@ -34,6 +35,8 @@ def run(arguments: argparse.Namespace) -> Report:
         return _record(arguments, folder, listeners)
     plan = experiment_options.plan(arguments)
     folder.check_plan(plan)
+    if not arguments.dry_run:
+        clear_scratch(folder.path, below=True)
     try:
         return _sweep(arguments, plan, folder, sender, listeners)
     except (KeyboardInterrupt, RuntimeError):

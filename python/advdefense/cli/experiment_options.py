@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_GAINS = 1000
 _SIMULATED_GAINS = (-100, 100)  # dB
 # The modulations, the simulated gains and the frames: of a quick run, and of a full one.
-_QUICK = ("QPSK,QAM16", "-6,-2,2,6,12,18", 6)
+_QUICK = ("QPSK,QAM16", "-4:8:2,12,18", 6)
 _FULL = ("BPSK,QPSK,8PSK,QAM16,QAM64", "-6:24:3", 50)
 _FOR_RADIOS = ("freq", "antenna", "rx_gain", "rx_antenna", "intruder_gain", "clock", "duration")
 

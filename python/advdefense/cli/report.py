@@ -11,6 +11,8 @@ from .status import printable
 if TYPE_CHECKING:
     from ..experiment.reporting.measuring import Judges
 
+_UNSEEN = "filtered-resnet-14"  # of those that know every modulation, the hardest to fool
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -28,7 +30,8 @@ def add_judges(parser: argparse.ArgumentParser) -> None:
         type=options.model,
         action="append",
         metavar="FILE",
-        help="an intruder: your classifier, or a shipped one's name; repeat it (default: field)",
+        help="an intruder: your classifier, or a shipped one's name; repeat it "
+        f"(default: {_UNSEEN})",
     )
     parser.add_argument("--classes", metavar="A,B,..", help="for your intruders that have no card")
     parser.add_argument(
@@ -42,13 +45,13 @@ def add_judges(parser: argparse.ArgumentParser) -> None:
 
 def load_judges(arguments: argparse.Namespace) -> "Judges":
     from ..defenses.keyed.keys import load_key
+    from ..experiment.reporting.answers import LISTENER
     from ..experiment.reporting.measuring import Judges
-    from ..experiment.reporting.verdicts import LISTENER
     from ..intruders.model_files import load_models
     from ..intruders.threads import use_one_torch_thread
 
     use_one_torch_thread()  # a verdict is a small batch, on which more threads only spin
-    models = list(dict.fromkeys(arguments.model or ["field"]))
+    models = list(dict.fromkeys(arguments.model or [_UNSEEN]))
     names = [Path(model).name for model in models]
     if len({*names, LISTENER}) <= len(names):  # files of one name in different folders
         names = list(map(str, models))
@@ -88,5 +91,6 @@ def report_on(source: Path, output: Path, judges: "Judges") -> Report:
         lines.append(f"{len(data['unlabelled'])} recordings with no labels were left out.")
     if any(row["simulated"] for row in rows):
         lines.append("The radios were simulated.")
-    lines.append(f"Open {output / 'report.html'}; report.csv and report.json lie beside it.")
+    lines += [f"\n{printable(paragraph)}" for paragraph in data["verdict"]]
+    lines.append(f"\nOpen {output / 'report.html'}; report.csv and report.json lie beside it.")
     return Report("\n".join(lines), data, printable("; ".join(data["troubles"][:3])))

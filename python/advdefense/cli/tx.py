@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> Report:
     from ..flowgraphs.link import Link
     from ..flowgraphs.radios import DEFAULT_RATE, check_radio, is_radio
     from ..flowgraphs.running import run_checked
+    from ..recordings.reading import is_sigmf
     from ..recordings.writing import output_files
 
     settings, live = options.radio_settings(arguments), is_radio(arguments.sink)
@@ -80,6 +81,8 @@ def run(arguments: argparse.Namespace) -> Report:
         stages = [source, *link.transmit_stages(), limiter]
         if live or settings.rate:
             _check_speed(link, settings.rate or DEFAULT_RATE, live)
+        if is_sigmf(Path(arguments.sink)):  # whose truth has its band's edges in Hz
+            settings = replace(settings, rate=settings.rate or DEFAULT_RATE)
         sink = stack.enter_context(open_sink(flowgraph, arguments.sink, settings))
         status = stack.enter_context(StatusLine())
         flowgraph.connect(*stages, sink.block)
@@ -99,7 +102,8 @@ def run(arguments: argparse.Namespace) -> Report:
             stopped = True
         if sink.writer and not scheme.needs_key:  # the truth would tell what the key hides
             truth = _truth(arguments, link, source.frames(), limiter.clipped())
-            sink.writer.annotations.append(truth.annotation(0, sink.block.samples))
+            band = link.width * (sink.rate or DEFAULT_RATE), sink.frequency
+            sink.writer.annotations.append(truth.annotation(0, sink.block.samples, *band))
     return Report(
         f"{link.modulation} to {arguments.sink}, defence {scheme.name}: {figures()}"
         + simulation_note(sink.is_simulated),

@@ -90,6 +90,6 @@ def find_threshold(
     while (points[snr_db].rate > target) == is_failing and snr_db < max(most_db, start_db + 0.1):
         snr_db += _STEP_DB if is_failing else -_STEP_DB
         points[snr_db] = measure(snr_db)
-    if (guess := crossing(points, target).snr_db) is not None:
+    if (guess := crossing(points, target).snr_db) is not None and guess not in points:
         points[guess] = measure(guess)
     return crossing(points, target)

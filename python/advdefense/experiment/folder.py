@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..evaluation.reports import write_json
+from ..flowgraphs.link import Link
 from ..recordings.metadata import Capture
 from ..recordings.truth import Truth
 from ..recordings.writing import output_files, write_recording
@@ -21,6 +22,8 @@ from .plan import Plan, Point, sweep
 PLAN_VERSION = LOG_VERSION = 1
 RECEIVER, INTRUDER = "receiver", "intruder"  # the roles of the radios that listen
 RECORDINGS = "recordings"
+_KINDS: dict[str, Any] = {"modulations": str, "defenses": str, "gains": int | float}
+_KINDS["rate"] = _KINDS["gains"]
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,11 @@ class Folder:
         with _reading(self.plan_file, PLAN_VERSION) as fields:
             names = ["experiment", *Plan.__dataclass_fields__, "key", "files"]
             plan = {name: fields[name] for name in names if name != "key_file"}
-            for point in sweep(plan["modulations"], plan["defenses"], plan["gains"]):
-                self.point_file(point, RECEIVER)  # raises if one is of the wrong type
+            for name, kind in _KINDS.items():
+                values = plan[name] if name != "rate" else [plan[name]]
+                if not isinstance(values, list) or not all(isinstance(x, kind) for x in values):
+                    raise ValueError(f"its {name} cannot be {json.dumps(plan[name]):.60}")
+            sweep(plan["modulations"], plan["defenses"], plan["gains"])  # raises if it is too large
             return plan | {"rate": float(plan["rate"])}
 
     def new_log(self) -> Path:
@@ -138,7 +144,7 @@ class Folder:
         return self.missing(points, self.roles() or {RECEIVER})
 
     def save_point(
-        self, truth: Truth, samples: np.ndarray, rate: float | None, captures: list[Capture]
+        self, truth: Truth, samples: np.ndarray, rate: float, captures: list[Capture]
     ) -> None:
         """`samples` hold the frames of `truth`, and its silence on each side."""
         point = Transmission(truth, 0, 0).point
@@ -152,14 +158,15 @@ class Folder:
 
 
 def save_capture(
-    path: Path, truth: Truth, samples: np.ndarray, rate: float | None, captures: list[Capture]
+    path: Path, truth: Truth, samples: np.ndarray, rate: float, captures: list[Capture]
 ) -> None:
     silence = truth.link.silence if truth.link else 0
     path.parent.mkdir(parents=True, exist_ok=True)
     with write_recording(path, rate) as writer:
         writer.write(np.ascontiguousarray(samples))
         writer.captures = captures
-        writer.annotations.append(truth.annotation(silence, len(samples) - 2 * silence))
+        span, width = (silence, len(samples) - 2 * silence), Link.receiving(truth).width * rate
+        writer.annotations.append(truth.annotation(*span, width, captures[0].frequency))
 
 
 def with_settings(truth: Truth, **settings: Any) -> Truth:

@@ -1,7 +1,7 @@
 """What was really sent, as SigMF annotations hold it.
 
-The label is the modulation. All else lies in the optional extension `advdefense`, so a recording
-with labels alone is as good a truth as one of ours.
+The label is the modulation. All else lies in the optional extension that advdefense.sigmf-ext.md
+describes, so a recording with labels alone is as good a truth as one of ours.
 """
 
 import math
@@ -27,7 +27,7 @@ class Framing:
         sps, rolloff, code_rate: The link's.
         frames: How many were sent.
         payload: `TEST_PAYLOAD`, `FILE_PAYLOAD`, or the seed of a file of random bytes.
-        key: The fingerprint of the key, in keyed mode.
+        key: The fingerprint of the key, in keyed mode or behind the cloak.
         silence: Samples on each side of the annotation in which nothing was sent.
     """
 
@@ -72,10 +72,12 @@ class Truth:
         _expect(self, defense=str, gain=(*_NUMBER, _NOTHING), settings=dict)
         _expect(self, experiment=(str, _NOTHING), role=(str, _NOTHING))
 
-    def annotation(self, start: int, count: int) -> Annotation:
+    def annotation(self, start: int, count: int, width: float, centre: float | None) -> Annotation:
+        """`width` is the signal's and `centre` its capture's, in Hz. Viewers need the edges."""
+        edges = (centre or 0) - width / 2, (centre or 0) + width / 2
         known = {name: value for name, value in asdict(self).items() if value not in (None, {})}
         label = known.pop("modulation")
-        return Annotation(start, count, label, None, {_key(x): known[x] for x in known})
+        return Annotation(start, count, label, edges, {_key(x): known[x] for x in known})
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Truth":

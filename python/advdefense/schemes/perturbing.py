@@ -88,9 +88,9 @@ class Perturbing(Scheme):
         return [decoyed] if self.name in GRADIENT_METHODS else []
 
     def took_part(self) -> set[str]:
-        if self.name not in GRADIENT_METHODS:
+        if self.method not in GRADIENT_METHODS:
             return set()
-        return {"strided-cnn" if self.name == "bb-dms" else DEFAULT_INTRUDERS[8]}
+        return {"strided-cnn" if self.method == "bb-dms" else DEFAULT_INTRUDERS[8]}
 
     def files(self) -> list[Path]:
         return list(map(intruder_path, sorted(self.took_part())))

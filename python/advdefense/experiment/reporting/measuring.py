@@ -15,12 +15,13 @@ from ...recordings.metadata import AFTER_OVERFLOW, RADIO, Annotation
 from ...recordings.recording import Recording
 from ...recordings.truth import Truth
 from . import estimates
+from .answers import Answers
 from .link_errors import LinkErrors, count_errors, link_figures
-from .verdicts import Verdicts
 
 CLIPPING, OVERFLOWS, UNDERRUNS, JUMP = "clipping", "overflows", "underruns", "samples went missing"
 _MOST_CLIPPED = 1e-4  # of the values; Gaussian noise that clips so often is distorted by -50 dB
 _PIECE = 1 << 15  # samples for a verdict, where there are no frames: 4,096 symbols at 8 each
+_ROUNDS = 6
 _LEAST_SILENCE = 256  # symbols
 
 
@@ -50,6 +51,8 @@ class Measured:
     rate: float | None
     link: dict[str, Any]
     intruders: dict[str, dict[str, Any]]
+    extent: dict[str, float | None]
+    samples: int  # in its annotations
     faults: list[str]
     is_simulated: bool
 
@@ -74,21 +77,26 @@ def measure(
             if not link.silence <= start <= end <= len(samples) - link.silence:
                 raise ValueError(f"the silence around its annotation at {start} is not in the file")
             ends = Link.receiving(truth, judges.key_file)
-            whole, size = samples[start - link.silence : end + link.silence], ends.frame_samples
+            whole = samples[start - link.silence : end + link.silence]
+            size = Link(truth.modulation, link.sps).frame_samples  # the same behind every scheme
             counts.append(count := count_errors(whole, ends, link))
             if link.silence >= _LEAST_SILENCE * link.sps:
                 silences = [whole[: link.silence], whole[-link.silence :]]
                 snrs.append(
                     estimates.snr_db(samples[start:end], silences, link.sps, count.offset or 0.0)
                 )
-        edges = np.linspace(start, end, 1 + max(1, round((end - start) / size))).astype(int)
+        edges = np.linspace(start, end, 1 + max(1, (end - start + size // 8) // size)).astype(int)
         pieces += [(*span, _centre(recording, note)) for span in itertools.pairwise(edges)]
     if any(count.has_jump for count in counts) and not faults & {OVERFLOWS, UNDERRUNS}:
         faults.add(JUMP)
 
-    verdicts, truth = Verdicts(judges.models), notes[0][1]
+    verdicts, truth = Answers(judges.models), notes[0][1]
     most = 0 if is_overheard else min(judges.verdicts, len(pieces))
-    for index in np.linspace(0, len(pieces), most, endpoint=False).astype(int):
+    # Pieces are spread evenly, and further rounds make up for those that hold no signal.
+    places = np.linspace(0, len(pieces), _ROUNDS * most, endpoint=False).astype(int)
+    for index in dict.fromkeys(places.reshape(most, _ROUNDS).T.ravel()):
+        if len(verdicts.signal_samples) >= most:
+            break
         start, end, centre = pieces[index]
         verdicts.judge(samples[start:end], centre, recording.is_real)
     offsets = [count.offset for count in counts if count.offset is not None]
@@ -101,6 +109,8 @@ def measure(
         recording.sample_rate,
         link_figures(counts),
         verdicts.figures(truth.modulation),
+        verdicts.extent(),
+        sum(note.count for note, _ in notes),
         sorted(faults),
         _is_simulated(recording, truth),
     )

@@ -11,10 +11,11 @@ from ..folder import Folder
 from ..plan import Point
 from ..sorting import sort_recordings
 from . import tables
+from .answers import LISTENER
 from .figures import MOST_PANELS, accuracy_figure, ber_figure
 from .measuring import Judges
 from .rows import measure_all
-from .verdicts import LISTENER
+from .verdict import costs, verdict
 
 REPORT_VERSION = 1
 
@@ -30,10 +31,12 @@ def write_report(source: Path, output: Path, judges: Judges) -> dict[str, Any]:
     troubles += findings.troubles
     if not findings.rows:
         raise ValueError(troubles[0] if troubles else _why_empty(folder))
-    data = {
+    data: dict[str, Any] = {
         "version": REPORT_VERSION,
         "release": __version__,
         "intruders": [*judges.models, LISTENER],
+        "verdict": verdict(findings.rows, found_costs := costs(findings.rows)),
+        "costs": found_costs,
         "rows": findings.rows,
         "plan": plan or None,
         "missing": [vars(point) for point in folder.unheard()],
@@ -44,7 +47,7 @@ def write_report(source: Path, output: Path, judges: Judges) -> dict[str, Any]:
     write_csv(map(tables.csv_line, findings.rows), REPORT_VERSION, output / "report.csv")
     _save_plots(findings.rows, output)
     title = "What the receiver and the judges heard"
-    write_page(title, _note(data), [], sections(data, output), output / "report.html")
+    write_page(title, _note(data), data["verdict"], sections(data, output), output / "report.html")
     return data
 
 
@@ -97,8 +100,8 @@ def sections(data: dict[str, Any], output: Path) -> list[Section]:
     plots = [
         Plot(
             output / "report-accuracy.png",
-            "How often each judge names the modulation. Curves are set a little apart sideways, so "
-            "that none hides another. A point that is too weak for an SNR is only in the table.",
+            "How often each judge names the modulation. A curve is drawn thinner than those under "
+            "it, so that none hides another. A point with no SNR is only in the table.",
         ),
         Plot(
             output / "report-ber.png",
@@ -112,7 +115,8 @@ def sections(data: dict[str, Any], output: Path) -> list[Section]:
         "not found counts as half wrong. A frame is lost if it has any error. A dash is unknown.",
         "Each judge gives one verdict for each stretch of about one frame that holds a signal. The "
         "listener synchronises to the signal and fits a constellation, and the others are "
-        "classifiers. Where one is mostly wrong, its commonest answer stands under its accuracy. A "
+        "classifiers. Where one is mostly wrong, its commonest answer stands under its accuracy, "
+        "with how surely its answers tell that modulation from the others. A "
         "figure in grey earns the defence no credit, and its flags say why.",
         *(tables.table(each, flags) for each in groups.values()),
         Table("The flags", ["flag", "meaning"], numbered, labels=2),

@@ -1,4 +1,4 @@
-"""Finds the labelled recordings in a folder, and sets each defended row beside its clean one."""
+"""Finds the labelled recordings in a folder, and measures each into rows."""
 
 import tempfile
 from collections.abc import Iterator
@@ -7,23 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ...evaluation.plots import grouped
+from ...evaluation.reports import Row
 from ...recordings.metadata import Annotation
 from ...recordings.random_access import samples_of
 from ...recordings.reading import is_sigmf
 from ...recordings.recording import Recording
 from ...recordings.sigmf_files import open_all
-from ...recordings.truth import CLEAN, Truth, truths
+from ...recordings.truth import Truth, truths
 from ..folder import INTRUDER, RECEIVER, Folder
 from ..running import progress
+from .credit import with_credit
 from .link_errors import link_figures
 from .measuring import Judges, Measured, measure
-
-Row = dict[str, Any]
-NO_CLEAN, FAILS_CLEAN = "no clean signal to compare with", "fails on the clean signal"
-LEAST_CLEAN_ACCURACY = 0.8  # an intruder that misses more than a fifth unaided was not beaten
-_SAME_SNR_DB = 2.0  # blind readings of one SNR differ by about 1 dB
-_FAINT_DB = -10.0  # under this, a reading is too rough to compare
-_NOISELESS_DB = 30.0  # above this, a blind reading is of the signal's own skirts
 
 
 @dataclass
@@ -66,7 +61,7 @@ def measure_all(source: Path, judges: Judges) -> Findings:
         except ValueError as error:
             findings.troubles.append(f"cannot measure {each.name}: {error}")
     views = grouped(measured, lambda x: (_point(x.truth), x.truth.experiment or x.recording))
-    findings.rows = _with_clean([_row(*group) for group in views.values()])
+    findings.rows = with_credit([_row(*group) for group in views.values()])
     return findings
 
 
@@ -112,6 +107,8 @@ def _row(*views: Measured) -> Row:
         "frequency_offset_hz": offset * main.rate if offset is not None and main.rate else None,
         **(receiver.link if receiver else link_figures([])),
         "accuracy": next(iter(spy.intruders.values()))["accuracy"],
+        **spy.extent,
+        "samples": main.samples,
         "intruder_snr_db": spy.snr_db,
         "intruder_radio": spy.truth.role or RECEIVER,
         "intruders": spy.intruders,
@@ -121,41 +118,3 @@ def _row(*views: Measured) -> Row:
         "recording": main.recording,
         "settings": truth.settings,
     }
-
-
-def _with_clean(rows: list[Row]) -> list[Row]:
-    """Adds the clean row's figures and the flags, and puts each clean row ahead of its defended."""
-    clean_rows = grouped((x for x in rows if x["defense"] == CLEAN), _conditions)
-    order = {}
-    for row in rows:
-        clean = row if row["defense"] == CLEAN else _nearest(row, clean_rows.get(_conditions(row)))
-        faults = list(row["faults"])
-        if clean and clean is not row:
-            faults += [f"{x} in the clean capture" for x in clean["faults"] if x not in faults]
-        for name, figures in row["intruders"].items():
-            figures["clean_accuracy"] = clean and clean["intruders"][name]["accuracy"]
-            works = (figures["clean_accuracy"] or 0) >= LEAST_CLEAN_ACCURACY
-            figures |= {"works_when_clean": works, "is_evidence": works and not faults}
-        failing = [name for name, x in row["intruders"].items() if not x["works_when_clean"]]
-        row["clean_accuracy"] = next(iter(row["intruders"].values()))["clean_accuracy"]
-        row["clean_ber"] = clean and clean["ber"]
-        row["flags"] = faults + ([f"{x} {FAILS_CLEAN}" for x in failing] if clean else [NO_CLEAN])
-        lead = clean or row
-        place = (lead["gain"] or 0, _snr(lead), lead["recording"], row is not clean, row["defense"])
-        order[id(row)] = (row["experiment"] or "", row["modulation"], *place)
-    return sorted(rows, key=lambda row: order[id(row)])
-
-
-def _conditions(row: Row) -> tuple[Any, ...]:
-    return row["experiment"], row["modulation"], row["gain"], row["intruder_radio"]
-
-
-def _nearest(row: Row, candidates: list[Row] | None) -> Row | None:
-    """One gain is not enough, since an antenna may have moved before a run was resumed."""
-    best = min(candidates or [], key=lambda x: abs(_snr(x) - _snr(row)), default=None)
-    return best if best and abs(_snr(best) - _snr(row)) <= _SAME_SNR_DB else None
-
-
-def _snr(row: Row) -> float:
-    snr_db = row["intruder_snr_db"]
-    return _FAINT_DB if snr_db is None else min(max(snr_db, _FAINT_DB), _NOISELESS_DB)

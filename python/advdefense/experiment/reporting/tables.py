@@ -31,6 +31,8 @@ def _accuracy(figures: Row) -> Cell:
     if not figures["verdicts"]:
         return Cell("-")
     answer = next(iter(figures["answers"])) if figures["accuracy"] < 0.5 else ""
+    if answer and figures["told_apart"] is not None:
+        answer += f"; told apart {figures['told_apart']:.0%}"
     text = f"{figures['accuracy']:.0%} of {figures['verdicts']}"
     return Cell(text, answer, not figures["is_evidence"])
 

@@ -1,4 +1,4 @@
-"""Asks the intruders about pieces of a capture, and sums up their answers."""
+"""Asks the judges about pieces of a capture, and sums up their answers."""
 
 import math
 from collections import Counter
@@ -19,35 +19,52 @@ LISTENER = "listener"  # the synchronising one, which judges beside every model
 
 
 @dataclass
-class Verdicts:
-    """The answers of each of `models`, by name, and of the listener."""
+class Answers:
+    """Those of each of `models`, by name, and of the listener."""
 
     models: Mapping[str, Classifier]
     answers: dict[str, Counter[str]] = field(default_factory=dict)
     guesses: dict[str, Counter[str]] = field(default_factory=dict)  # with no doubt allowed
     signals: list[Signal] = field(default_factory=list)  # the main one of each piece
+    samples: int = 0  # in all the pieces
+    signal_samples: list[int] = field(default_factory=list)  # in each piece that had any
 
     def judge(self, piece: np.ndarray, centre: float | None, is_real: bool) -> None:
-        """The intruders get the samples, and in a crowded band the `centre` in cycles a sample."""
-        for index, (name, model) in enumerate(self.models.items()):
-            if len(piece) < model.card.window:
-                continue
+        """The judges get the samples, and in a crowded band the `centre` in cycles a sample.
+
+        A piece with no signal in it gives no verdict, and so counts for nobody.
+        """
+        self.samples += len(piece)
+        models = [x for x in self.models.items() if len(piece) >= x[1].card.window]
+        for index, (name, model) in enumerate(models):
             samples = piece.real if is_real else piece
             result = cast(Classification, classify(samples, model, center_freq=centre))
+            if result.label == NO_SIGNAL:
+                return
             self.answers.setdefault(name, Counter())[result.label] += 1
-            main = [x for x in result.signals if x.label == result.label][:1]
+            main = [x for x in result.signals if x.label == result.label]
             guess = main[0].model_label if main else None
             self.guesses.setdefault(name, Counter())[guess or result.label] += 1
             if not index:
                 self.answers.setdefault(LISTENER, Counter())[result.listener] += 1
-                self.signals += main
+                self.signals += main[:1]
+                self.signal_samples.append(min(len(piece), sum(x.samples for x in result.signals)))
 
     def figures(self, truth: str) -> dict[str, dict[str, Any]]:
         guesses = self.answers | self.guesses
         return {
             name: _figures(self.answers.get(name), truth)
             | {"forced_accuracy": _figures(guesses.get(name), truth)["accuracy"]}
+            | {"guesses": dict(guesses.get(name, {}))}
             for name in [*self.models, LISTENER]
+        }
+
+    def extent(self) -> dict[str, float | None]:
+        """What a control must match, beside the SNR."""
+        heard = sum(self.signal_samples)
+        return {
+            "verdict_samples": heard / len(self.signal_samples) if heard else None,
+            "duty_cycle": heard / self.samples if heard else None,
         }
 
     def snr_db(self) -> float | None:
@@ -74,7 +91,7 @@ def _figures(answers: Counter[str] | None, truth: str) -> dict[str, Any]:
         "accuracy": right / total,
         "accuracy_low": low,
         "accuracy_high": high,
-        "unnamed": (answers[UNKNOWN] + answers[NO_SIGNAL]) / total,
+        "unnamed": answers[UNKNOWN] / total,
         "verdicts": total,
         "answers": dict(answers.most_common()),
     }
