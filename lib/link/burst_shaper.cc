@@ -16,7 +16,7 @@ void modulate_frequency(std::vector<sample>& samples, const std::vector<float>& 
     double phase = 0;
     for (size_t n = 0; n < count; n++) {
         phase += samples[n].real();
-        // Never under 0, where VOLK 2.5's sine has the wrong sign on some CPUs.
+        // Never negative: under -pi, VOLK 2.5's sine has the wrong sign on some CPUs.
         phases[n] = phase - 2 * M_PI * std::floor(phase * (0.5 / M_PI));
     }
     volk_32f_cos_32f(real.data(), phases.data(), count);

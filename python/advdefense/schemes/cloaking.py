@@ -12,7 +12,6 @@ from ..blocks.chain import Chain
 from ..blocks.cloak import cloak
 from ..blocks.uncloak import uncloak
 from ..flowgraphs.offline import collect, play
-from ..link.design import is_carried
 from ..phy.modulations import PAPER_CLASSES
 from ..phy.waveform import Waveform
 from .inputs import BURST_ENDS, FILLERS, OTHER_INPUTS, WIDEST, Input, make_input
@@ -48,7 +47,7 @@ class Cloaking(Scheme):
 
     @property
     def modulations(self) -> tuple[str, ...]:
-        return tuple(name for name in super().modulations if is_carried(Waveform.named(name)))
+        return PAPER_CLASSES
 
     def sending(self, waveform: Waveform) -> list[Any]:
         """Without their tags the link's frames are one burst, which hides their length."""

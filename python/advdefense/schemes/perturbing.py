@@ -204,7 +204,15 @@ class Mimic(Perturbing):
     def contests(self) -> list[Contest]:
         networks = ("field", "resnet-14x1024")
         return [
-            long_contest(" as ".join(pair), pair, 192, lessons=64, networks=networks, bare=pair[1:])
+            long_contest(
+                " as ".join(pair),
+                pair,
+                128,
+                lessons=48,
+                steps=300,
+                networks=networks,
+                bare=pair[1:],
+            )
             for pair in self._pairs
         ]
 

@@ -89,10 +89,12 @@ def measure_link(
 
     before = threshold(clean, loops, _likely_threshold_db(link))
 
-    def cost(loops: Loops) -> Row:
-        after = before if before.snr_db is None else threshold(defended, loops, before.snr_db + 1)
-        if before.snr_db is None or after.snr_db is None:
-            return {"extra_snr_db": None, "doubt_db": None}
+    def cost(loops: Loops, at_best: Tally) -> Row:
+        unknown = {"extra_snr_db": None, "doubt_db": None}
+        if before.snr_db is None or at_best.rate > link.target:
+            return unknown
+        if (after := threshold(defended, loops, before.snr_db + 1)).snr_db is None:
+            return unknown
         doubt_db = math.hypot(before.doubt_db or 0, after.doubt_db or 0)
         return {"extra_snr_db": after.snr_db - before.snr_db, "doubt_db": doubt_db}
 
@@ -109,8 +111,8 @@ def measure_link(
         "has_floor": has_floor,
         "clean_es_n0_db": before.snr_db,
         "clean_slips": max(tally.slips for tally in before.points.values()),
-        **cost(loops),
-        "narrowed": {"loops": narrowed[0], **cost(narrowed[0])} if narrowed else None,
+        **cost(loops, floor),
+        "narrowed": {"loops": narrowed[0], **cost(*narrowed)} if narrowed else None,
     }
 
 

@@ -29,17 +29,18 @@ class Answers:
     samples: int = 0  # in all the pieces
     signal_samples: list[int] = field(default_factory=list)  # in each piece that had any
 
-    def judge(self, piece: np.ndarray, centre: float | None, is_real: bool) -> None:
+    def judge(self, piece: np.ndarray, centre: float | None, is_real: bool, is_on: bool) -> None:
         """The judges get the samples, and in a crowded band the `centre` in cycles a sample.
 
-        A piece with no signal in it gives no verdict, and so counts for nobody.
+        A piece with no signal in it gives no verdict, and so counts for nobody. If the signal
+        `is_on` by our own measure, a judge that misses it is wrong.
         """
         self.samples += len(piece)
         models = [x for x in self.models.items() if len(piece) >= x[1].card.window]
         for index, (name, model) in enumerate(models):
             samples = piece.real if is_real else piece
             result = cast(Classification, classify(samples, model, center_freq=centre))
-            if result.label == NO_SIGNAL:
+            if result.label == NO_SIGNAL and not is_on:
                 return
             self.answers.setdefault(name, Counter())[result.label] += 1
             main = [x for x in result.signals if x.label == result.label]
@@ -48,7 +49,8 @@ class Answers:
             if not index:
                 self.answers.setdefault(LISTENER, Counter())[result.listener] += 1
                 self.signals += main[:1]
-                self.signal_samples.append(min(len(piece), sum(x.samples for x in result.signals)))
+                found = len(piece) if is_on else sum(x.samples for x in result.signals)
+                self.signal_samples.append(min(len(piece), found))
 
     def figures(self, truth: str) -> dict[str, dict[str, Any]]:
         guesses = self.answers | self.guesses
@@ -91,7 +93,7 @@ def _figures(answers: Counter[str] | None, truth: str) -> dict[str, Any]:
         "accuracy": right / total,
         "accuracy_low": low,
         "accuracy_high": high,
-        "unnamed": answers[UNKNOWN] / total,
+        "unnamed": (answers[UNKNOWN] + answers[NO_SIGNAL]) / total,
         "verdicts": total,
         "answers": dict(answers.most_common()),
     }

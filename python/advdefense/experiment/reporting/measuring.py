@@ -91,6 +91,7 @@ def measure(
         faults.add(JUMP)
 
     verdicts, truth = Answers(judges.models), notes[0][1]
+    measured = [snr for snr in snrs if snr is not None]
     most = 0 if is_overheard else min(judges.verdicts, len(pieces))
     # Pieces are spread evenly, and further rounds make up for those that hold no signal.
     places = np.linspace(0, len(pieces), _ROUNDS * most, endpoint=False).astype(int)
@@ -98,9 +99,8 @@ def measure(
         if len(verdicts.signal_samples) >= most:
             break
         start, end, centre = pieces[index]
-        verdicts.judge(samples[start:end], centre, recording.is_real)
+        verdicts.judge(samples[start:end], centre, recording.is_real, bool(measured))
     offsets = [count.offset for count in counts if count.offset is not None]
-    measured = [snr for snr in snrs if snr is not None]
     return Measured(
         truth,
         name,
