@@ -66,7 +66,7 @@ def _identity(path: Path, standard_descriptor: int) -> tuple[int, int] | None:
 
 
 @contextmanager
-def _signals_held() -> Iterator[None]:
+def signals_held() -> Iterator[None]:
     """Put off the signals that end a run until a short step is whole."""
     if threading.current_thread() is not threading.main_thread():  # no handler runs here
         yield
@@ -107,7 +107,7 @@ def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
     partials: list[Path] = []
     locks = ExitStack()
     try:
-        with _signals_held():
+        with signals_held():
             for path, target in zip(paths, targets, strict=True):
                 _clear_once(target.parent if target else Path(tempfile.gettempdir()))
                 folder = tempfile.mkdtemp(dir=target and target.parent, prefix=_SCRATCH)
@@ -122,7 +122,7 @@ def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
                 moves.append((partial, target))
             elif partial.exists():
                 _send(partial, path)
-        with _signals_held():
+        with signals_held():
             for partial, target in moves:
                 os.replace(partial, target)
     except OSError as error:
@@ -130,7 +130,7 @@ def atomic_outputs(paths: Sequence[Path]) -> Iterator[list[Path]]:
             raise
         raise OSError(f"cannot write {paths[-1]}: {error.strerror}") from error
     finally:
-        with _signals_held(), locks:
+        with signals_held(), locks:
             for partial in partials:
                 shutil.rmtree(partial.parent, ignore_errors=True)
 

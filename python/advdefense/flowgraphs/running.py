@@ -7,6 +7,8 @@ from typing import Any
 from gnuradio import gr
 from threadpoolctl import threadpool_limits
 
+from ..files import signals_held
+
 _POLL_SECONDS = 0.2
 
 
@@ -23,15 +25,18 @@ def run_checked(
 
     # Each block has its own thread already, and BLAS threads would only spin against them.
     with threadpool_limits(1, "blas"):
-        flowgraph.start()
-        threading.Thread(target=wait, daemon=True).start()
+        waiter = threading.Thread(target=wait, daemon=True)
         try:
+            with signals_held():  # a flowgraph that Ctrl-C left running would crash the exit
+                flowgraph.start()
+                waiter.start()
             while not finished.wait(_POLL_SECONDS):
                 if any(block.error for block in fallible) or on_tick():
                     break
         finally:
             flowgraph.stop()
-            finished.wait()
+            if waiter.ident:
+                finished.wait()
             # Read here, so that an error that Ctrl-C has caused does not count as overlooked.
             errors = [error for block in fallible if (error := block.error)]
     if errors:
