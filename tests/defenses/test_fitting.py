@@ -1,26 +1,29 @@
 """The generator against a user's own classifier: checked, fitted if need be, and remembered."""
 
+import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
-import judging
 import numpy as np
 import pytest
 import torch
 from gnuradio import advdefense
+from gnuradio.advdefense.defenses import make_defense
 from gnuradio.advdefense.defenses.generator import fit_cache, fitting, measuring
 from gnuradio.advdefense.defenses.generator.measuring import link_cost_db
 from gnuradio.advdefense.defenses.generator.weights import GeneratorWeights
-from gnuradio.advdefense.evaluation.judges.judge import Traffic
+from gnuradio.advdefense.defenses.stream import defend
 from gnuradio.advdefense.intruders.model_files import load_classifier
 from gnuradio.advdefense.intruders.training import train_classifier, trainable_copy
 from gnuradio.advdefense.optimisation import Schedule
 from gnuradio.advdefense.phy import modem
+from gnuradio.advdefense.phy.conditions import FIELD, transmitted_windows
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
 from gnuradio.advdefense.pretrained import GENERATOR
-from support import Adapted, call, noise, save_traced, signal, spr_db, through
+from support import ROOT, Adapted, call, noise, save_traced, signal, spr_db, through
 
 CLASSES = ("BPSK", "QPSK", "8PSK", "QAM16")  # no QAM64, which is the shipped decoy
 
@@ -34,21 +37,22 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def adapted(tmp_path_factory):
     """A TorchScript file with no card, of a model that has learned from defended traffic."""
-    rng = np.random.default_rng(1)
-    parts = [judging.traffic(method, CLASSES, 8, rng) for method in ("generator", "none")]
-    streams, labels = torch.cat([x.streams for x in parts]), torch.cat([x.labels for x in parts])
-    conditions = parts[0].conditions
-    start, cuts = load_classifier(), torch.Generator().manual_seed(0)
+    conditions, rng = replace(FIELD, classes=CLASSES).at(20), np.random.default_rng(1)
+    generator, start = make_defense(), load_classifier()
+    parts = [
+        transmitted_windows(conditions, 1024, rng, transmit)
+        for transmit in (lambda clean, waveform: defend(clean, generator, waveform), None)
+    ]
+    windows, labels = map(torch.cat, zip(*parts, strict=True))
     outputs = torch.tensor([start.class_index(name) for name in CLASSES])
-    traffic, model = (
-        Traffic(streams, outputs[labels], conditions),
-        Adapted(after=lambda y: y[:, outputs]),
-    )
+    model = Adapted(after=lambda y: y[:, outputs])
     model.inner = trainable_copy(start)
-    train_classifier(
-        model.inner, lambda: traffic.windows(512, 128, cuts), conditions, Schedule(150, 0)
-    )
+    train_classifier(model.inner, lambda: (windows, outputs[labels]), conditions, Schedule(150, 0))
     return save_traced(model, tmp_path_factory.mktemp("models") / "mine.pt")
+
+
+def python(*words):
+    return subprocess.check_output([sys.executable, *map(str, words)], text=True)
 
 
 def accuracy(model, samples, rng):
@@ -59,12 +63,12 @@ def accuracy(model, samples, rng):
 
 def test_a_model_that_sees_through_is_fitted_to_once(adapted, cache, rng, monkeypatch, capsys):
     monkeypatch.setattr(fitting, "_STEPS", 500)
-    clean, state = signal("QPSK", 1 << 17), torch.get_rng_state()
-    block = advdefense.perturber("QPSK", model=adapted, classes=CLASSES)
+    clean, state = signal("QPSK", 1 << 17, rolloff=0.35), torch.get_rng_state()
+    block = advdefense.perturber("QPSK", 8, 0.35, model=adapted, classes=CLASSES)
     assert torch.equal(state, torch.get_rng_state())
     assert block.defense.name == "generator" and "fitting QPSK" in capsys.readouterr().err
     sent = through(clean, block)
-    assert accuracy(adapted, advdefense.defend(clean, "QPSK"), rng) > 0.9
+    assert accuracy(adapted, advdefense.defend(clean, "QPSK", 8, 0.35), rng) > 0.9
     assert accuracy(adapted, sent, rng) < 0.17 and accuracy("cldnn", sent, rng) < 0.4
     (row,) = block.defense.weights.measured
     assert row.before > 0.9 and row.after <= 0.15 and 0.5 < row.cost_db < 2.2
@@ -74,13 +78,20 @@ def test_a_model_that_sees_through_is_fitted_to_once(adapted, cache, rng, monkey
     again = (
         "import sys, numpy as np; from gnuradio import advdefense\n"
         "clean = np.fromfile(sys.argv[2], np.complex64)\n"
-        f"sent = advdefense.defend(clean, 'QPSK', model=sys.argv[1], classes={CLASSES})\n"
+        f"sent = advdefense.defend(clean, 'QPSK', 8, 0.35, model=sys.argv[1], classes={CLASSES})\n"
         "sent.tofile(sys.argv[2])\n"
         "assert 'torch' not in sys.modules"
     )
     clean.tofile(file := cache / "samples")
-    subprocess.run([sys.executable, "-c", again, adapted, file], check=True)
+    python("-c", again, adapted, file)
     assert np.array_equal(np.fromfile(file, np.complex64), sent)
+
+    monkeypatch.setenv("GRC_BLOCKS_PATH", str(ROOT / "grc"))
+    python(shutil.which("grcc"), "-o", cache, ROOT / "examples/your_model.grc")
+    output = python(cache / "your_model.py", "--model", adapted, "--classes", ",".join(CLASSES))
+    pattern = r"intruder ([\d.]+)%\s+defended: intruder ([\d.]+)%, BER 0 in (\d+) bits"
+    before, after, bits = map(float, re.search(pattern, output).groups())
+    assert before > 90 and after < 20 and bits > 400_000
 
 
 def test_a_model_that_is_misled_already_gets_the_shipped_generator(cache, tmp_path):
