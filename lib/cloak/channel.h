@@ -24,6 +24,11 @@ struct channel {
     echoes taps{1};     // in the middle of the frame
     echoes changes{};   // what they gain from there to its end
     int taps_needed = 1, changes_needed = 0;
+
+    // The taps can take up a clock's drift as well as the timing can, and would then walk out of
+    // the guard. This puts the nearest path back on the first tap, and returns by how many chips
+    // the timing must become later to match.
+    double recentre();
 };
 
 } // namespace gr::advdefense::cloaking

@@ -17,13 +17,6 @@ constexpr float LEAST_NOISE = 1e-6;
 constexpr int CHANGES = 12; // of the taps, that may change within a frame
 constexpr int COARSE_TAPS = 5;
 constexpr float COARSE_NOISE = 0.04;
-
-void add_columns(samples& sum, const samples& columns, const std::vector<sample>& weights)
-{
-    for (size_t index = 0; index < weights.size(); index++)
-        for (size_t row = 0; weights[index] != sample() && row < sum.size(); row++)
-            sum[row] += weights[index] * columns[index * sum.size() + row];
-}
 } // namespace
 
 samples equaliser::echoes_of_preamble(const layout& chips)

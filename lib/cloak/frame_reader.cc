@@ -142,6 +142,8 @@ std::optional<opened_frame> frame_reader::open(const sample* window, int64_t sta
     path.frequency = expected.path.frequency + weight * error, link.drift += RATE_LOOP * error;
     if (d_drifted && !d_echoes_changed)
         path.taps = *d_drifted;
+    if (d_echoes_changed || (d_drifted && path.taps_needed > 1))
+        link.place += path.recentre() * chip_samples();
     return unseal(link);
 }
 

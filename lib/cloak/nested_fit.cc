@@ -12,6 +12,13 @@ namespace
 constexpr double COLUMN_PRICE = 2.0, ENTRY_PRICE = 5.0;
 } // namespace
 
+void add_columns(samples& sum, const samples& columns, const std::vector<sample>& weights)
+{
+    for (size_t index = 0; index < weights.size(); index++)
+        for (size_t row = 0; weights[index] != sample() && row < sum.size(); row++)
+            sum[row] += weights[index] * columns[index * sum.size() + row];
+}
+
 // The leading part of Cholesky's factor is the factor of the leading columns, so one serves all.
 nested_fit::nested_fit(const samples& columns, const samples& target, int at_least, float ridge,
                        const std::vector<sample>& start)

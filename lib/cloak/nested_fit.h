@@ -18,4 +18,7 @@ struct nested_fit {
     float noise;                     // the power of what is left in a row
 };
 
+// Adds to `sum` each of the `columns` times its weight.
+void add_columns(samples& sum, const samples& columns, const std::vector<sample>& weights);
+
 } // namespace gr::advdefense::cloaking

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import scipy.fft
 from cloak_support import BANDWIDTH, FRAME, KEY, band_limited, error_db, received, sent, shifted
+from gnuradio.advdefense import front_end
 from gnuradio.advdefense.bindings.native_cloak import WHOLE_BAND, Geometry, Sender
 from gnuradio.advdefense.evaluation.scorecard.waveform_costs import occupied_width
 from gnuradio.advdefense.evaluation.stock_receivers.links import MULTIPATH
+from gnuradio.advdefense.flowgraphs.offline import collect, play
 from scipy.signal import correlate, firwin, resample_poly
 from support import noise, power
 
@@ -105,6 +107,13 @@ def test_what_a_stream_costs(snr_db, bandwidth, rng):
     assert np.median([db for _, db in heard.tagged("snr_db")]) == pytest.approx(
         measured_db, abs=0.5
     )
+
+
+def test_a_clock_offset_does_not_wear_down_a_long_stream(rng):
+    air = sent(clean := band_limited(rng, 400_000, 0.7), 0.7)
+    heard = collect(play([air]), front_end(100, 0.005, 50, taps=MULTIPATH))
+    late = slice(300_000, 399_000)
+    assert error_db(received(heard, 0.7).samples[late], clean[late]) < -34
 
 
 @pytest.mark.parametrize("power_db", [-14, -6])

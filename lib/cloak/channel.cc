@@ -1,0 +1,75 @@
+#include "channel.h"
+
+#include "nested_fit.h"
+
+namespace gr::advdefense::cloaking
+{
+
+namespace
+{
+constexpr int FREQUENCIES = 48; // across the band, which is enough for lags that span 15 chips
+// In chips: the search for the main path, and how far that may stray.
+constexpr double STEP = 0.125, REACH = 1.5, STRAYED = 0.3;
+constexpr float RIDGE = 1e-5;
+
+// Of one echo, at each frequency.
+samples response(double delay)
+{
+    samples values(FREQUENCIES, 1);
+    turn(values.data(), values.data(), -delay / FREQUENCIES, FREQUENCIES / 2, FREQUENCIES);
+    return values;
+}
+
+const samples& tap_responses()
+{
+    static const samples columns = [] {
+        samples all;
+        for (const int lag : channel::LAGS) {
+            const samples column = response(lag / 2.0);
+            all.insert(all.end(), column.begin(), column.end());
+        }
+        return all;
+    }();
+    return columns;
+}
+
+samples response(const channel::echoes& taps)
+{
+    samples sum(FREQUENCIES);
+    add_columns(sum, tap_responses(), {taps.begin(), taps.end()});
+    return sum;
+}
+
+// Returns how many taps it now needs.
+int advance(channel::echoes& taps, double delay)
+{
+    samples wanted = response(taps);
+    multiply(wanted.data(), wanted.data(), response(-delay).data(), FREQUENCIES);
+    const auto weights = nested_fit(tap_responses(), wanted, 1, RIDGE).weights;
+    taps = {};
+    std::copy(weights.begin(), weights.end(), taps.begin());
+    return weights.size();
+}
+} // namespace
+
+double channel::recentre()
+{
+    const samples whole = response(taps);
+    const auto strength = [&](double delay) {
+        return std::norm(inner(whole.data(), response(delay).data(), FREQUENCIES));
+    };
+    const double step = strength(STEP) > strength(-STEP) ? STEP : -STEP;
+    double peak = 0;
+    while (std::abs(peak) < REACH && strength(peak + step) > strength(peak))
+        peak += step;
+    // In a fade of the main path, the nearest peak may be no more than a ripple.
+    const bool is_path = strength(peak) > FREQUENCIES * energy(whole.data(), FREQUENCIES) / 4;
+    if (std::abs(peak) < STRAYED || !is_path)
+        return 0;
+    taps_needed = advance(taps, peak);
+    if (changes_needed)
+        advance(changes, peak);
+    return peak;
+}
+
+} // namespace gr::advdefense::cloaking
