@@ -43,10 +43,13 @@ class Air(gr.basic_block):
         time.sleep(max(0, self._clock - time.monotonic()))
         first = self.nitems_written(0)
         outputs[0][:count] = self._noise[first % (len(self._noise) - count) :][:count]
-        ends = np.exp(2j * np.pi * np.outer([first, first + count], self._shifts)) @ self._rays
+        start, end = (
+            np.exp(2j * np.pi * np.outer([first, first + count], self._shifts)) @ self._rays
+        )
         for port, samples in enumerate(inputs):
             if len(sent := samples[:count]):
-                outputs[0][: len(sent)] += sent * np.linspace(*ends, count, False)[: len(sent)]
+                gains = np.linspace(start, end, count, False)
+                outputs[0][: len(sent)] += sent * gains[: len(sent)]
             self.consume(port, len(sent))
         return count
 

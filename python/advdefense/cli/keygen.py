@@ -2,7 +2,6 @@
 
 import argparse
 
-from ..defenses.keyed.keys import create_key_file
 from . import options
 from .reply import Report
 
@@ -12,6 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    from ..defenses.keyed.keys import create_key_file
+
     create_key_file(arguments.file)
     return Report(
         f"{arguments.file}: a new key. Copy it to the other end over a channel that you trust.",
