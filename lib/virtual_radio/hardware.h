@@ -32,7 +32,7 @@ struct model {
     bool tunes_as_lime = false; // see device::setFrequency
 };
 
-// A model, and the device arguments that adjust it. docs/virtual-radio.md lists them.
+// A model, and the device arguments that adjust it. docs/radios.md lists them.
 struct hardware : model {
     explicit hardware(const SoapySDR::Kwargs& arguments);
 

@@ -39,7 +39,7 @@ def file(tmp_path, monkeypatch):
 def test_the_examples_of_defend_run(capsys):
     failed, tried = doctest.testmod(arrays)
     assert tried and not failed
-    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/python.md").read_text())[1], {})
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/reference.md").read_text())[1], {})
     clean, defended = capsys.readouterr().out.split()
     assert clean == "QPSK" != defended
 
