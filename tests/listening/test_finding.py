@@ -186,12 +186,15 @@ class Stubborn(torch.nn.Module):
         return torch.tensor([9.0, 0.0]).expand(len(windows), 2)
 
 
-def test_the_label_is_the_models_at_its_own_sampling_with_the_listener_beside_it(rng):
+def test_the_model_is_asked_at_its_own_sampling_and_the_listener_must_bear_it_out(rng):
     air, seen = at(signal("QPSK", 16_384), 0.2) + noise(rng, 16_384, 20), []
     network = Stubborn()
     network.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].shape[-1]))
     result = advdefense.classify(air, Classifier("mine", network, Card(("8PSK", "QPSK"), 1024, 2)))
-    assert (result.label, result.listener, result.windows, seen) == ("8PSK", "QPSK", 4, [1024])
+    assert (result.label, result.listener, result.windows, seen) == ("unknown", "QPSK", 4, [1024])
+    assert result.signals[0].model_label == "8PSK"
+    agreeing = Classifier("mine", network, Card(("QPSK", "8PSK"), 1024, 2))
+    assert advdefense.classify(air, agreeing).label == "QPSK"
     other = advdefense.classify(air, Classifier("mine", network, Card(("8PSK", "BPSK"))))
     assert (other.label, other.signals[0].model_label) == ("unknown", "8PSK")
 

@@ -180,6 +180,7 @@ def _describe(result: "Classification", model: str, rate: float | None) -> list[
     rows = [
         [
             signal.label + (f" ({signal.reason})" if signal.reason else ""),
+            signal.model_label or "",
             signal.listener,
             *(f"{x / scale:.4f}" if rate else x for x in (signal.start, signal.samples)),
             shown(signal.centre if signal.frequency is None else signal.frequency),
@@ -189,8 +190,17 @@ def _describe(result: "Classification", model: str, rate: float | None) -> list[
         ]
         for signal in result.signals[:_MOST_ROWS]
     ]
-    headers = ["model", "listener", "start", "length", "centre", "bandwidth", "symbol rate"]
-    align = ["left"] * 2 + ["right"] * 6
+    headers = [
+        "label",
+        "model",
+        "listener",
+        "start",
+        "length",
+        "centre",
+        "bandwidth",
+        "symbol rate",
+    ]
+    align = ["left"] * 3 + ["right"] * 6
     lines += ["", tabulate(rows, [*headers, "SNR, dB"], disable_numparse=True, colalign=align)]
     if result.signal_count > len(rows):
         lines.append(f"and {result.signal_count - len(rows)} weaker signals")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..intruders.labels import NO_SIGNAL, UNKNOWN, label_of
-from ..listening.examination import TONE
+from ..listening.evidence import TONE
 from ..listening.results import Signal
 from ..recordings.recording import Recording
 from ..recordings.truth import truths

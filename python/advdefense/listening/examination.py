@@ -1,220 +1,271 @@
-"""Measures one stretch of one band, and asks the model and the listener what it is."""
+"""Measures one stretch of one band, and asks the listener what it is."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.fft
 
-from ..intruders.classifier import Classifier
-from .alphabets import kurtosis
+from ..intruders.card import Card
+from ..phy.modulations import MODULATIONS
+from .alphabets import HALF_PI_BPSK, WEAK
+from .asking import Question, question
 from .bands import Band
-from .lines import CERTAIN, repeats, strongest_lines
-from .listener import CONSTANT_ENVELOPE, Hearing, listen
-from .spectrum import TINY, Spectrum, between, power_of, turn
+from .evidence import (
+    CARRIER,
+    FEWEST_SYMBOLS,
+    NO_FIT,
+    NO_RATE,
+    NOISE_LIKE,
+    TONE,
+    TOO_SHORT,
+    Evidence,
+)
+from .hearing import FEWEST_DISTINCT, SHAPELESS, Family, Hearing
+from .lines import Line
+from .listener import CONSTANT_ENVELOPE, Listener
+from .perturbation import follows_the_data
+from .repetition import is_like_data
+from .spectrum import Spectrum, kurtosis, power_of, turn
+from .spurs import find_spur, glide
+from .unclocked import OOK, Pulses, by_frequency, find_pulses
 
-TONE, CARRIER, NO_RATE, NOISE_LIKE = "tones", "a carrier", "no symbol rate", "noise-like symbols"
-_OWN_ERROR = 0.012  # what a blind receiver and a transmitter's faults add: an EVM of 11%
 _KEPT_SYMBOLS = 1024  # for a picture
+_TELLING_DC = 0.003  # of the signal's power: a shift that QAM64 would feel
+# Of the power, in a line at the centre. On-off keying and AM have half or more, unless their pulses
+# are short, and then what is left looks like BPSK.
+_CARRIER_SHARE, _REAL_CARRIER_SHARE = 0.4, 0.12
+_REAL_ALPHABETS = ("BPSK", "PAM4", "8ASK")
+_UNLIKE_MSK = 0.08  # an error; behind the matched filter, MSK's own is about this
+_UNDER_TONES = 300  # independent samples; a lone line's band has 100 or so
+_FIRM_CARRIER = 300  # symbols, in which a true alphabet's carrier is sure to lock
+_FIRM_CLOCK = 1000  # symbols, for which FSK stays in step only at its true rate
+# Without noise, QAM256 has a kurtosis of 1.40, and keyed traffic, pilots and all, has 1.8.
+_NOISE_LIKE = 1.68
+_CLICK = 16  # times the median power, which noise passes in one sample of 65,000
 
 
-@dataclass
-class Evidence:
-    """What is known of a signal. That of two stretches in a row can be added up."""
+@dataclass(frozen=True)
+class Lesson:
+    """What one stretch taught of its transmitter, which spares the next one the search."""
 
-    start: int
-    stop: int
-    centre: float
-    width: float
-    power: float
-    noise: float  # density
-    rate: float | None = None
-    flaw: str | None = None  # why it is no modulation that has a name
-    is_noise: bool = False  # nothing but its timing could tell it from noise
-    log_probabilities: np.ndarray | None = None  # the model's, summed over its windows
-    votes: Counter[int] = field(default_factory=Counter)  # windows, by the model's class
-    fits: dict[str, float] = field(default_factory=dict)  # the listener's, in nats; may be empty
-    latest_centre: float | None = None  # that of its last stretch, if it has several
-    is_assumed: bool = False  # its centre and rate were not measured
-    is_timed: bool = True  # its rate is from a certain line, or from the user
-    is_clean: bool = False  # the listener's fit leaves little but the noise
-    change: int | None = None  # the sample at which the model's answer changes for good
-    symbols: np.ndarray = field(default_factory=lambda: np.empty(0, np.complex64))
+    band: Band
+    family: Family
+    line: Line
+    name: str
+    error: float
+    bias: float
 
-    @property
-    def heard(self) -> str | None:
-        return max(self.fits, key=self.fits.__getitem__, default=None)
 
-    @property
-    def energy(self) -> float:
-        return self.power * (self.stop - self.start)
+@dataclass(frozen=True)
+class Finding:
+    evidence: Evidence
+    question: Question | None = None  # for the model, if the signal has a symbol rate
+    lesson: Lesson | None = None
 
-    @property
-    def answer(self) -> int | None:
-        """The model's class, pooled over all windows."""
-        return None if self.log_probabilities is None else int(self.log_probabilities.argmax())
+
+def _evidence(length: int, band: Band, flaw: str | None = None) -> Evidence:
+    return Evidence(0, length, band.centre, band.width, band.power, band.noise, flaw=flaw)
+
+
+def _listener(spectrum: Spectrum, band: Band) -> Listener:
+    reach = max(min(band.centre - band.skirts[0], band.skirts[1] - band.centre), 0.6 * band.width)
+    return Listener(
+        spectrum.about(band.centre, band.room), band.width, reach, band.noise, band.power
+    )
+
+
+def recognise(spectrum: Spectrum, band: Band, lesson: Lesson, card: Card) -> Finding | None:
+    """Hear a stretch at the lesson's rate alone. None means that it is not as that was."""
+    if spectrum.length * lesson.line.frequency < FEWEST_SYMBOLS:
+        return Finding(_evidence(spectrum.length, band, TOO_SHORT))
+    listener = _listener(spectrum, band)
+    hearing = listener.hear(lesson.family, lesson.line)
+    if not hearing or not hearing.is_good or hearing.best.error > 1.5 * lesson.error + 0.01:
+        return None
+    if hearing.best.bias > _TELLING_DC + lesson.bias:
+        return None
+    if lesson.family == "fsk" and listener.envelope > CONSTANT_ENVELOPE:
+        return None
+    finding = _finding(listener, hearing, band, card, is_stated=False)
+    return finding if lesson.name in finding.evidence.contenders else None
 
 
 def examine(
-    samples: np.ndarray, band: Band, model: Classifier, rate: float | None = None
-) -> Evidence:
-    """Measure the signal in `band`, which lasts throughout `samples`; `rate` is its symbol rate."""
-    centre, width = band.centre, band.width
-    reach = max(min(centre - band.skirts[0], band.skirts[1] - centre), 0.6 * width)
-    low, high = band.room[0] - centre, band.room[1] - centre
-    wanted = max(10 * width, 8 * reach, 8.5 * (rate or 0))
-    room = max(low, -wanted / 2), min(high, wanted / 2)
-    is_whole = high - low > 0.99 and wanted >= 1
-    base, scale = Spectrum(samples).tune(
-        centre, wanted, np.ones_like if is_whole else between(*room)
-    )
-    evidence = Evidence(0, len(samples), centre, width, band.power, band.noise)
-    # From here on, frequencies are in cycles a sample of `base`.
-    width, reach, noise = width / scale, reach / scale, band.noise * scale
-    base, evidence.flaw = _without_spur(base, width)
-    if evidence.flaw == TONE:
-        return evidence
-    drift = _drift(base, width)
-    base = turn(base, -drift)
-    hearing = listen(base, width, reach, noise, rate and rate / scale, 1 / model.card.sps / scale)
-    if not hearing or not (hearing.is_good or hearing.is_keyed):
-        core, core_rate = Spectrum(base).tune(0, 2 * width, between(-0.6 * width, 0.6 * width))
-        core = core[power_of(core) <= 16 * np.median(power_of(core))]  # less any clicks
-        # The kurtosis of n samples of noise is 2, give or take 2 / sqrt(n).
-        is_gaussian = abs(kurtosis(core) - 2) < min(0.05 + 8 / (len(base) * width) ** 0.5, 0.45)
-        evidence.is_noise = is_gaussian and not repeats(core, width / core_rate)
-    if not hearing:
-        evidence.flaw = evidence.flaw or NO_RATE
-        return evidence
+    samples: np.ndarray, band: Band, card: Card, rate: float | None, dc: complex
+) -> Finding:
+    """Measure the signal in `band`, which lasts throughout `samples`.
 
-    evidence.rate = hearing.rate * scale
-    is_long = hearing.is_fsk and len(hearing.fits[0].symbols) > 1000  # and stayed in step
-    evidence.is_timed = hearing.is_keyed or is_long or bool(rate)
-    noise_ratio = band.noise * evidence.rate / band.power  # N0 / Es
-    best = hearing.fits[0]
-    evidence.symbols = best.symbols[len(best.symbols) // 50 :][:_KEPT_SYMBOLS].astype(np.complex64)
-    if hearing.is_good and (best.carrier is not None or len(best.symbols) < 300):
-        evidence.fits = {fit.name: fit.score * len(best.symbols) for fit in hearing.fits}
-        evidence.is_clean = (
-            hearing.kurtosis < CONSTANT_ENVELOPE
-            if hearing.is_fsk
-            else best.error < 1.5 * noise_ratio + _OWN_ERROR
-        )
-        if best.carrier is not None:
-            track = np.interp(np.arange(len(base)) * hearing.rate, *_indexed(best.carrier))
-            base, drift = turn(base, -track), drift + track
-    if not hearing.is_good or (not evidence.is_clean and _is_noise_like(hearing, noise_ratio)):
-        evidence.flaw = evidence.flaw or NOISE_LIKE
-    evidence.centre += float(drift[-1] - drift[0]) / len(base) * scale
-
-    windows = _windows(base, hearing, model, (room[0] / scale, room[1] / scale), noise)
-    probabilities = model.probabilities(windows)
-    # The floor keeps one window that a click has spoilt from outvoting the rest.
-    running = np.log(probabilities + 1e-3).cumsum(0, dtype=float)
-    evidence.log_probabilities = running[-1].copy()
-    if (change := _change(running, max(4, 384 * model.card.sps // model.card.window))) is not None:
-        evidence.change = len(samples) * change // len(windows)
-    evidence.votes = Counter(probabilities.argmax(1).tolist())
-    return evidence
-
-
-def _change(running: np.ndarray, fewest: int) -> int | None:
-    """After how many windows another class takes over, given the running sums of their logs."""
-    counts = np.arange(fewest, len(running) - fewest)
-    if not len(counts):
-        return None
-    before = running[counts - 1]
-    gains = before.max(1) + (running[-1] - before).max(1) - running[-1].max()
-    count = int(counts[gains.argmax()])
-    # Two nats a window is a model that is sure of both, not one that wavers between like classes.
-    return count if gains.max() > 2 * min(count, len(running) - count) else None
-
-
-def _indexed(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and values, carried on in a straight line for a few steps past the end."""
-    slope = (values[-1] - values[0]) / len(values)
-    return np.r_[np.arange(len(values)), len(values) + 7], np.r_[values, values[-1] + 8 * slope]
-
-
-def _is_noise_like(hearing: Hearing, noise_ratio: float) -> bool:
-    """Whether the symbols are nearer to Gaussian than any constellation's would be.
-
-    Without noise, QAM256 has a kurtosis of 1.40, and keyed traffic, pilots and all, has 1.8.
+    Parameters:
+        samples: With `dc` taken away.
+        band: Where the signal is.
+        card: The model's.
+        rate: The symbol rate, if it is known.
+        dc: The input's mean, which may be the signal's own if that is centred.
     """
-    clean = 2 - (2 - hearing.kurtosis) * (1 + min(noise_ratio, 0.3)) ** 2
-    return clean > 1.68 and not hearing.is_real
+    evidence = _evidence(len(samples), band)
+    listener = _listener(Spectrum(samples), band)
+    is_own_dc = band.holds(0) and abs(dc) ** 2 > _TELLING_DC * band.power
+    whole = samples + np.complex64(dc) if is_own_dc else samples
+    as_it_came = _listener(Spectrum(whole), band) if is_own_dc else listener
+    tones, spur = find_spur(listener.spectrum, band.width)
+    for each, heard in ((samples, listener), (whole, as_it_came))[: 1 + is_own_dc]:
+        if pulses := find_pulses(each, heard, is_line=bool(tones)):
+            return _on_off(evidence, pulses, card, rate)
+
+    # Under the tone of its long runs, a wide band may still have data.
+    if tones > 1 or (tones and len(samples) * band.width < _UNDER_TONES):
+        is_dc = tones == 1 and abs((band.centre + 0.5) % 1 - 0.5) < band.width / 4  # that changed
+        return Finding(replace(evidence, flaw=TONE, is_noise=is_dc))
+    if len(samples) * band.width < FEWEST_DISTINCT:
+        return Finding(replace(evidence, flaw=TOO_SHORT))
+    share = spur.share if spur and abs(spur.frequency) < band.width / 8 else 0.0
+
+    if share > _CARRIER_SHARE and len(samples) * band.width < _UNDER_TONES:
+        return Finding(replace(evidence, flaw=CARRIER))
+
+    # Unscrambled data has a mean of its own, so a line is heard both taken out and left in.
+    versions = [samples - spur.samples if spur else samples] if share < _CARRIER_SHARE else []
+    versions += [whole] if spur or is_own_dc else []
+    if len(versions) > 1 and as_it_came.envelope < CONSTANT_ENVELOPE:  # the line is FSK's own
+        versions = [whole]
+    hearing, chosen = None, listener
+    for version in versions:
+        heard = _steadied(version, band, listener if version is samples else None)
+        rival = heard.listen(rate, 1 / card.sps)
+        if rival and (not hearing or _merit(rival) > _merit(hearing)):
+            hearing, chosen = rival, heard
+        if hearing and hearing.best.is_tight and hearing.best.bias < _TELLING_DC:
+            break
+
+    finding = Finding(replace(evidence, flaw=NO_RATE))
+    if hearing:
+        finding = _finding(chosen, hearing, band, card, is_stated=bool(rate))
+    evidence = finding.evidence
+    if (
+        spur
+        and spur.share > _REAL_CARRIER_SHARE
+        and evidence.heard in _REAL_ALPHABETS
+        and abs(evidence.centre - band.centre - spur.frequency) < band.width / 50
+    ):
+        evidence.flaw = CARRIER
+        return Finding(evidence, finding.question)
+    if evidence.flaw:
+        if tones:
+            return Finding(_evidence(len(samples), band, TONE))
+        if name := by_frequency(listener):
+            evidence.name(name)
+            return Finding(replace(evidence, rate=None))
+        if share > _CARRIER_SHARE:
+            evidence.flaw = CARRIER
+        if not hearing or not (hearing.is_good or hearing.is_keyed):
+            evidence.is_noise = _is_gaussian(listener)
+    return finding
 
 
-def _without_spur(samples: np.ndarray, width: float) -> tuple[np.ndarray, str | None]:
-    """Less any one steady line, such as a transmitter's leakage; and the flaw, if it is strong."""
-    core, rate = Spectrum(samples).tune(0, 3 * width, between(-0.8 * width, 0.8 * width))
-    size = scipy.fft.next_fast_len(4 * len(core))
-    shares = power_of(scipy.fft.fft(core, size)) / (len(core) * power_of(core).sum() + TINY)
-    peak = int(shares.argmax())
-    near = np.arange(peak - 12, peak + 13) % size
-    share = shares[near].sum() * len(core) / size
-    # Random data spreads its power over every bin. A pattern that repeats fills only a few.
-    few = 4 * int(np.clip(len(samples) * width / 20, 1, 64))
-    if share > 0.75 or np.partition(shares, -few)[-few:].sum() > 0.85 * shares.sum():
-        return samples, TONE
-    shares[near] = 0
-    # FSK and preambles have lines of their own, but those come in pairs.
-    if share < CERTAIN / (len(samples) * width) or shares.max() > share / 5:
-        return samples, None
-    found = strongest_lines(core, (peak - 6) / size, (peak + 6) / size)
-    frequency = ((found[0].frequency if found else peak / size) + 0.5) % 1 - 0.5
-    tone = turn(np.ones(1, np.complex64), frequency * rate * np.arange(len(samples)))
-    parts = np.array([part.mean() for part in np.array_split(samples * tone.conj(), 8)])
-    if parts.std() > abs(parts.mean()) / 2:
-        return samples, None
-    # On-off keying and AM have half of their power, or more, in a line at the centre.
-    if share > 0.4 and abs(frequency * rate) < width / 8:
-        return samples, CARRIER
-    return samples - np.complex64(parts.mean()) * tone, None
+def examine_pulses(samples: np.ndarray, band: Band, card: Card, rate: float | None) -> Finding:
+    """As `examine`, for what can only be on-off keying or some other keyed carrier."""
+    evidence = _evidence(len(samples), band)
+    pulses = find_pulses(samples, _listener(Spectrum(samples), band), is_line=False)
+    return (
+        _on_off(evidence, pulses, card, rate)
+        if pulses
+        else Finding(replace(evidence, flaw=CARRIER))
+    )
 
 
-def _drift(samples: np.ndarray, width: float) -> np.ndarray:
-    """The phase, in cycles, of a steady glide in frequency that is wide enough to move the band."""
-    parts, time = 16, np.arange(len(samples)) - len(samples) / 2
-    if len(samples) * width < 32 * parts:
-        return 0 * time
-    core, rate = Spectrum(samples).tune(0, 4 * width, between(-width, width))
-    steps = np.array_split(core[1:] * core[:-1].conj(), parts)
-    frequencies = np.angle([step.sum() for step in steps]) / (2 * np.pi) * rate
-    middles = (np.arange(parts) - (parts - 1) / 2) * len(samples) / parts
-    (slope, _), covariance = np.polyfit(middles, frequencies, 1, cov=True)
-    return (slope if slope**2 > 25 * covariance[0, 0] else 0) * time**2 / 2
+def _on_off(evidence: Evidence, pulses: Pulses, card: Card, rate: float | None) -> Finding:
+    evidence.name(OOK)
+    evidence.rate, evidence.power = rate or pulses.rate, max(evidence.power, pulses.power)
+    evidence.width = max(evidence.width, pulses.rate)
+    if OOK not in card.classes:
+        return Finding(evidence)
+    return Finding(evidence, question(pulses.spectrum, evidence.rate, evidence.noise, card))
 
 
-def _windows(
-    samples: np.ndarray,
-    hearing: Hearing,
-    model: Classifier,
-    room: tuple[float, float],
-    noise: float,
-) -> np.ndarray:
-    """The signal as the model's windows, at its sampling, in noise that fills their band."""
-    card, taps = model.card, hearing.equaliser
-    if taps is not None:
-        room = max(room[0], -0.7 * hearing.rate), min(room[1], 0.7 * hearing.rate)
+def _steadied(samples: np.ndarray, band: Band, listener: Listener | None) -> Listener:
+    """With any glide taken out. `listener` is that of `samples`, if there is one already."""
+    listener = listener or _listener(Spectrum(samples), band)
+    if not (slope := glide(listener.spectrum, band.width)):
+        return listener
+    time = np.arange(len(samples)) - len(samples) / 2
+    return _listener(Spectrum(turn(samples, -slope * time**2 / 2)), band)
 
-    def response(f: np.ndarray) -> np.ndarray:
-        if taps is None:
-            return np.ones_like(f)
-        delays = (np.arange(len(taps)) - len(taps) // 2) / (2 * hearing.rate)
-        grid = np.linspace(*room, 256)
-        gains = np.exp(2j * np.pi * grid[:, None] * delays) @ taps
-        return np.interp(f, grid, gains) * between(*room)(f)
 
-    stream, rate = Spectrum(samples).tune(0, card.sps * hearing.rate, response, exact=True)
-    # A model has only ever met white noise, so what the filters took of that is put back.
-    frequencies = scipy.fft.fftfreq(scipy.fft.next_fast_len(len(stream))) * rate
-    missing = 1 - between(*room)(frequencies) ** 2
-    if room[0] > -0.49 * rate or room[1] < 0.49 * rate:
-        hiss = np.random.default_rng(0).standard_normal(2 * len(missing)).view(complex)
-        hiss = scipy.fft.ifft(hiss * np.sqrt(missing * noise * rate / 2), norm="ortho")
-        stream = stream + hiss[: len(stream)].astype(np.complex64)
-    count = max(1, round(len(stream) / card.window))
-    stream = np.resize(stream, max(len(stream), card.window))  # a short burst is repeated
-    starts = np.linspace(0, len(stream) - card.window, count).round().astype(int)
-    return stream[starts[:, None] + np.arange(card.window)]
+def _merit(hearing: Hearing) -> float:
+    """A fit can follow a shift of its points, which would mislead the model."""
+    return hearing.best.score - 2 * hearing.best.bias if hearing.is_good else -math.inf
+
+
+def _noise(band: Band, hearing: Hearing) -> float:
+    """N0 / Es."""
+    return band.noise * hearing.rate / band.power
+
+
+def _finding(
+    listener: Listener, hearing: Hearing, band: Band, card: Card, is_stated: bool
+) -> Finding:
+    best, noise, is_fsk = hearing.best, _noise(band, hearing), hearing.family == "fsk"
+    evidence = _evidence(listener.spectrum.length, band)
+    evidence.rate = hearing.rate
+    evidence.is_timed = hearing.is_keyed or is_stated or (is_fsk and hearing.count > _FIRM_CLOCK)
+    evidence.symbols = best.symbols[len(best.symbols) // 50 :][:_KEPT_SYMBOLS].astype(np.complex64)
+    lesson = None
+    if hearing.is_good:
+        if best.is_locked:
+            evidence.centre = hearing.spectrum.centre + best.offset * hearing.rate
+        evidence.is_clean = (
+            listener.envelope < CONSTANT_ENVELOPE if is_fsk else best.is_clean(noise)
+        )
+        evidence.fits, evidence.fitted = _nats(hearing, noise), hearing.count
+        if not evidence.is_clean and evidence.heard != SHAPELESS and hearing.equaliser is None:
+            evidence.is_perturbed = follows_the_data(hearing)
+        if (
+            len(evidence.contenders) == 1
+            and evidence.heard != SHAPELESS
+            and hearing.count >= FEWEST_SYMBOLS
+        ):
+            shift = evidence.centre - band.centre
+            lesson = Lesson(
+                band.moved(shift), hearing.family, hearing.line, best.name, best.error, best.bias
+            )
+    if evidence.contenders <= {SHAPELESS}:
+        clean_kurtosis = 2 - (2 - hearing.kurtosis) * (1 + min(noise, 0.3)) ** 2
+        evidence.flaw = NOISE_LIKE if clean_kurtosis > _NOISE_LIKE else NO_FIT
+    asked = question(hearing.spectrum, hearing.rate, band.noise, card, hearing)
+    return Finding(evidence, asked, lesson)
+
+
+def _nats(hearing: Hearing, noise: float) -> dict[str, float]:
+    """The evidence for each name. A fit that could be of anything counts for `SHAPELESS`."""
+    best, nats = hearing.best, {}
+    is_plain = hearing.family == "fsk" or (
+        hearing.equaliser is None and (best.is_tight or not best.is_sparse)
+    )
+    is_data = is_plain or is_like_data(best.symbols, hearing.weights)
+    # A message that repeats has lines at many wrong rates, and some of those fit it roughly.
+    is_data &= best.is_tight or best.is_clean(noise) or 2 * hearing.count > hearing.weights.sum()
+    for fit in sorted(hearing.fits, key=lambda fit: fit.score):
+        is_seen = hearing.family == "fsk" or (is_data and fit.shows_through(noise))
+        if fit.name == HALF_PI_BPSK:  # an echo makes MSK much like it
+            is_seen &= fit.is_clean(noise) and fit.error < _UNLIKE_MSK
+        # A cloud fits the densest alphabets best, so those count only where noise is the cause.
+        is_blurred = (
+            is_data
+            and not is_seen
+            and fit.is_clean(noise)
+            and fit.name in MODULATIONS
+            and (noise < WEAK or fit.is_sparse)
+        )
+        if is_seen or is_blurred:
+            nats[fit.name] = fit.score * hearing.count
+        if not (is_seen or is_blurred) or (not fit.is_locked and hearing.count > _FIRM_CARRIER):
+            nats[SHAPELESS] = fit.score * hearing.count
+    return nats
+
+
+def _is_gaussian(listener: Listener) -> bool:
+    core, _ = listener.spectrum.tune(2 * listener.width, 0.6 * listener.width)
+    power = power_of(core)
+    # The kurtosis of n samples of noise is 2, give or take 2 / sqrt(n).
+    doubt = 2 / math.sqrt(listener.spectrum.length * listener.width)
+    return abs(kurtosis(core[power <= _CLICK * np.median(power)]) - 2) < min(0.05 + 4 * doubt, 0.45)

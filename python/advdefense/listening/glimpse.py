@@ -1,14 +1,13 @@
 """Judges an input that is too short to be searched, such as one window of a data set."""
 
-from collections import Counter
-
 import numpy as np
 import scipy.fft
 from scipy.signal import resample
 
 from ..intruders.activity import has_signal
 from ..intruders.classifier import Classifier
-from .examination import TONE, Evidence
+from .asking import ask, record
+from .evidence import TONE, Evidence
 from .spectrum import power_of, turn
 
 SEARCHABLE = 64  # symbols
@@ -30,14 +29,12 @@ def glimpse(samples: np.ndarray, model: Classifier, centre: float, sps: float) -
     outside = np.abs(scipy.fft.fftfreq(len(samples), 1 / card.sps)) > 0.8
     noise = float(density[outside].mean()) * sps / card.sps if outside.any() else 0.0
     power = float(power_of(windows).mean())
-    probabilities = model.probabilities(windows)
     is_tone = np.sort(density)[-3:].sum() > 0.95 * density.sum()
     evidence = Evidence(
         *(0, length, centre, 1.15 / sps, power * peak**2, max(noise, 1e-7) * peak**2),
         rate=1 / sps,
         flaw=TONE if is_tone else None,
-        log_probabilities=np.log(probabilities + 1e-3).sum(0, dtype=float),
-        votes=Counter(probabilities.argmax(1).tolist()),
         is_assumed=True,
     )
+    record(evidence, *ask(model, [windows]), len(windows))
     return [evidence]

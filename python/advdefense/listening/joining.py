@@ -1,10 +1,10 @@
 """Joins the stretches of one transmission, so that its evidence is pooled."""
 
-from collections import Counter
 from dataclasses import replace
 
-from .examination import Evidence
-from .survey import distance
+import numpy as np
+
+from .evidence import Evidence, differ, distance
 
 _GAP = 8  # independent samples between two stretches; our own frames leave 20 or more
 _FRAGMENT = 96  # independent samples: too few to be trusted against a longer neighbour
@@ -41,10 +41,8 @@ def _continues(old: Evidence, new: Evidence) -> bool:
         return False
     if _is_fragment(old) != _is_fragment(new):  # such as a preamble, or a transmitter's ramp
         return 0.05 < old.power / new.power < 20
-    if not (old.rate and new.rate):
-        return old.rate == new.rate and old.flaw == new.flaw and 0.5 < old.width / new.width < 2
-    is_alike = old.answer == new.answer or (bool(old.fits) and old.heard == new.heard)
-    return is_alike and old.flaw == new.flaw and abs(old.rate / new.rate - 1) < 0.01
+    is_alike = old.rate or (old.heard == new.heard and 0.5 < old.width / new.width < 2)
+    return bool(is_alike) and not differ(old, new)
 
 
 def _pooled(old: Evidence, new: Evidence) -> Evidence:
@@ -59,10 +57,11 @@ def _pooled(old: Evidence, new: Evidence) -> Evidence:
     pooled.noise += share * (other.noise - main.noise)
     if main.log_probabilities is not None and other.log_probabilities is not None:
         pooled.log_probabilities = main.log_probabilities + other.log_probabilities
+        pooled.judged, pooled.votes = main.judged + other.judged, np.add(main.votes, other.votes)
     pooled.is_timed = main.is_timed or other.is_timed
-    pooled.votes = main.votes + other.votes
-    fits: Counter[str] = Counter()
-    for part in (main, other):
-        fits.update(part.fits)
-    pooled.fits = dict(fits)
+    pooled.is_perturbed = main.is_perturbed or other.is_perturbed
+    # An alphabet that was not worth trying on a stretch explains nothing of it.
+    names = sorted(main.fits.keys() | other.fits.keys())
+    pooled.fits = {name: main.fits.get(name, 0) + other.fits.get(name, 0) for name in names}
+    pooled.fitted = main.fitted + other.fitted
     return pooled

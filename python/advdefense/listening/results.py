@@ -11,7 +11,8 @@ class Signal:
     """One burst, or one unbroken transmission.
 
     Parameters:
-        label: The model's answer, pooled over the whole signal, or "unknown".
+        label: The model's answer, if the listener bears it out or it is a defence's decoy, or
+            "unknown".
         reason: Why the label is "unknown", if it is.
         listener: What the synchronising listener makes of it, or "unknown".
         model_label: The model's answer even where it is not trusted, or None if it was not asked.

@@ -10,12 +10,14 @@ from scipy.special import softmax
 
 from ..intruders.classifier import Classifier
 from ..intruders.labels import label_of
-from .examination import Evidence
+from .evidence import Evidence
+from .examination import Lesson
 from .glimpse import SEARCHABLE, glimpse
 from .joining import can_continue, joined
 from .results import Classification, Signal
 from .spectrum import turn
-from .survey import Quarry, survey
+from .stretches import Quarry
+from .survey import survey
 from .tally import Tally
 from .verdict import decide, listener_label
 
@@ -105,6 +107,7 @@ class Search:
         self.samples = 0  # pushed or skipped
         self.was_in_band = False  # whether the wanted frequency has been within the input's band
         self._running: list[Evidence] = []
+        self._lessons: list[Lesson] = []
         self._tally = Tally(model.card)
 
     def push(self, samples: np.ndarray) -> None:
@@ -168,9 +171,9 @@ class Search:
 
     def _search(self, block: np.ndarray) -> None:
         hints, centre = self.hints, self.hints.centre(self._frequency)
-        quarry = Quarry(self.model, hints.is_real, centre, hints.rate)
+        quarry = Quarry(self.model, hints.is_real, centre, hints.rate, self._lessons)
         if self._step > 1:
-            quarry = Quarry(self.model, False, 0.0, (hints.rate or 0) * self._step)
+            quarry = Quarry(self.model, False, 0.0, (hints.rate or 0) * self._step, self._lessons)
         sps = 1 / quarry.rate if quarry.rate else self.model.card.sps
         found: list[Evidence] = []
         if centre is None or (0 if hints.is_real else -0.5) <= centre <= 0.5:
@@ -223,7 +226,7 @@ class Search:
             snr_db=10 * math.log10(evidence.power / (evidence.noise * evidence.width)),
             probabilities=np.zeros(len(classes))
             if pooled is None
-            else softmax(pooled / evidence.votes.total()),
+            else softmax(pooled / evidence.judged),
             symbols=evidence.symbols,
         )
         if self._frequency is None or not self.hints.sample_rate:

@@ -1,6 +1,7 @@
 """Sums up the signals of a stream of any length in bounded memory."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from scipy.special import softmax
 
 from ..intruders.card import Card
 from ..intruders.labels import NO_SIGNAL, UNKNOWN, label_of
-from .examination import TONE, Evidence
+from .evidence import TONE, Evidence
 from .results import Classification, Signal
 
 MOST_SIGNALS = 1000
@@ -47,20 +48,23 @@ class Tally:
         self._heard[signal.label, signal.listener] += energy
         if evidence.log_probabilities is not None:
             total, windows = self._pooled.get(signal.label, (np.zeros(len(self._classes)), 0))
-            windows += evidence.votes.total()
+            windows += evidence.judged
             self._pooled[signal.label] = total + evidence.log_probabilities, windows
-        if signal.label == UNKNOWN:
-            self._counts[UNKNOWN] += evidence.votes.total()
-            self._unwindowed += 0 if evidence.votes else signal.samples
+        if evidence.votes is None:
+            self._unwindowed += signal.samples
+        elif signal.label == UNKNOWN:
+            self._counts[UNKNOWN] += round(evidence.votes.sum())
         else:
-            for index, votes in evidence.votes.items():
-                self._counts[self._classes[index]] += votes
-        self._kept.append((energy, signal))
-        self._kept.sort(key=lambda entry: -entry[0])
+            for name, votes in zip(
+                self._classes, np.diff(evidence.votes.cumsum().round(), prepend=0), strict=True
+            ):
+                self._counts[name] += int(votes)
+        place = bisect_right(self._kept, -energy, key=lambda entry: -entry[0])
+        self._kept.insert(place, (energy, signal))
+        if (index := max(place, MOST_PICTURES)) < len(self._kept):
+            energy, weaker = self._kept[index]
+            self._kept[index] = energy, replace(weaker, symbols=np.empty(0, np.complex64))
         del self._kept[MOST_SIGNALS:]
-        for index, (energy, weaker) in enumerate(self._kept[MOST_PICTURES:], MOST_PICTURES):
-            if len(weaker.symbols):
-                self._kept[index] = energy, replace(weaker, symbols=np.empty(0, np.complex64))
 
     def strongest(self) -> Signal | None:
         return self._kept[0][1] if self._kept else None

@@ -1,0 +1,130 @@
+"""Signals as real transmitters make them get their own name, or none."""
+
+import numpy as np
+import pytest
+import torch
+from gnuradio import advdefense
+from gnuradio.advdefense.evaluation import transmitters
+from gnuradio.advdefense.evaluation.blind_accuracy import outcome, real_air
+from gnuradio.advdefense.intruders.card import Card
+from gnuradio.advdefense.intruders.classifier import Classifier
+from gnuradio.advdefense.intruders.model_files import load_classifier
+from gnuradio.advdefense.listening.alphabets import alphabets
+from gnuradio.advdefense.phy import modem
+from gnuradio.advdefense.phy.modulations import MODULATIONS
+from gnuradio.advdefense.phy.waveform import Waveform
+from scipy.signal import firwin, lfilter
+from scipy.special import logsumexp
+from support import noise, signal
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_classifier()
+
+
+def names(air, model, **options):
+    result = advdefense.classify(air, model, **options)
+    return result.label, result.listener
+
+
+@pytest.mark.parametrize("kind", transmitters.KINDS)
+def test_no_kind_of_transmitter_gets_a_wrong_name(kind, model):
+    for trial in (0, 4, 6, 10):  # GFSK, QPSK, QAM16 and OQPSK
+        air = real_air(kind, trial, seed=0)
+        assert "wrong" not in [outcome(x, air.names) for x in names(air.samples, model)]
+
+
+@pytest.mark.parametrize("name", ["QPSK", "QAM16", "GMSK"])
+@pytest.mark.parametrize("kind", ["text", "zeros", "preamble", "pilots", "clipped", "lopsided"])
+def test_what_real_data_and_amplifiers_do_costs_no_name(kind, name, model, rng):
+    air = transmitters.on_air(kind, name, rng, 1500, 25)
+    assert names(air.samples, model)[0] == name
+
+
+@pytest.mark.parametrize("kind", ["OOK", "OFDM", "FM"])
+def test_the_listener_names_what_the_model_has_no_class_for(kind, model, rng):
+    result = advdefense.classify(transmitters.on_air(kind, "", rng, 12_000, 20).samples, model)
+    assert (result.label, result.listener) == ("unknown", kind)
+    assert result.signals[0].reason == "none of the model's classes"
+
+
+def test_on_off_keying_at_the_very_centre_is_not_bpsk_and_dc(model, rng):
+    air = np.repeat(rng.integers(0, 2, 2000), 8) + noise(rng, 16_000, 25)
+    assert names(air, model) == ("unknown", "OOK")
+
+
+def test_a_busy_band_of_short_pulses_is_on_off_keying(model, rng):
+    result = advdefense.classify(transmitters.squitters(rng, 60_000), model)
+    assert {(x.label, x.listener) for x in result.signals} <= {
+        ("unknown", "OOK"),
+        ("unknown", "unknown"),
+    }
+    assert sum(x.listener == "OOK" for x in result.signals) > 20
+
+
+def test_an_echo_that_makes_qam16_of_qpsk_is_equalised(model, rng):
+    air = lfilter([1, *[0] * 7, 0.5], 1, signal("QPSK", 16_000)) + noise(rng, 16_000, 20)
+    assert names(air, model) == ("QPSK", "QPSK")
+
+
+def test_a_short_message_that_repeats_is_a_signal(model, rng):
+    air = modem.modulate(np.tile(rng.integers(0, 2, 32), 125), Waveform.named("QPSK"))
+    assert names(air + noise(rng, len(air), 20), model)[0] in ("QPSK", "unknown")
+
+
+@pytest.mark.parametrize("data", ["text", "zeros"])
+def test_the_mean_of_unscrambled_data_is_not_taken_for_dc_or_noise(data, model, rng):
+    air = transmitters.modulated("QAM16", rng, 3000, data)
+    assert names(air, model) == ("QAM16", "QAM16")
+
+
+def test_apsk32_with_the_radii_of_another_code_rate(model, rng):
+    points = np.array(MODULATIONS["APSK32"].points)
+    rings = np.unique(np.abs(points).round(3), return_inverse=True)[1]
+    points *= np.array([1, 2.54, 4.33])[rings] / np.abs(points) / 3.5
+    air = modem.shape(rng.choice(points, 3000), Waveform.named("APSK32"))
+    assert names(air + noise(rng, len(air), 20), model)[1] == "APSK32"
+
+
+class Sure(torch.nn.Module):
+    def forward(self, windows):
+        return torch.tensor([9.0, 0.0]).expand(len(windows), 2)
+
+
+def test_a_decoy_shows_but_the_same_answer_to_noise_in_the_band_does_not(model, rng):
+    clean = signal("QPSK", 16_000)
+    defended = advdefense.defend(clean, "QPSK") + noise(rng, 16_000, 25)
+    assert names(defended, model) == ("QAM64", "QPSK")
+    filtered = clean + lfilter(firwin(129, 0.16), 1, noise(rng, 16_000, 3))
+    (found,) = advdefense.classify(
+        filtered, Classifier("", Sure(), Card(("QAM64", "QPSK")))
+    ).signals
+    assert (found.label, found.model_label, found.listener) == ("unknown", "QAM64", "QPSK")
+
+
+def test_a_change_late_in_a_long_signal_shows_and_every_window_is_counted(model, rng):
+    air = np.r_[signal("QPSK", 410_000), signal("8PSK", 102_000)] + noise(rng, 512_000, 20)
+    result = advdefense.classify(air, model)
+    assert [x.label for x in result.signals] == ["QPSK", "8PSK"]
+    assert result.signals[1].start == pytest.approx(410_000, abs=4000)
+    assert result.windows == pytest.approx(512_000 / 128, abs=10)
+
+
+def test_what_one_burst_taught_does_not_name_the_next(model, rng):
+    sent = ["QPSK", "8PSK", "BPSK", "QAM16", "GMSK", "PI4QPSK"] * 2
+    air = np.concatenate([np.pad(signal(x, 4000, seed=n), 600) for n, x in enumerate(sent)])
+    signals = advdefense.classify(air + noise(rng, len(air), 20), model).signals
+    assert [x.listener for x in sorted(signals, key=lambda x: x.start)] == sent
+
+
+@pytest.mark.parametrize("name", ["BPSK", "8PSK", "QAM16", "QAM64"])
+def test_a_fit_finds_the_carrier_and_scores_as_the_true_likelihood_does(name, rng):
+    alphabet, count, power = alphabets()[name], 3000, 0.01
+    still = (rng.choice(alphabet.points, count) + noise(rng, count, 20)) / (1 + power) ** 0.5
+    symbols = still * np.exp(2j * np.pi * (0.013 * np.arange(count) + 0.2))
+    fit = alphabet.fit(symbols, np.ones(count, np.float32), count)
+    distances = np.abs(still[:, None] - alphabet.points / (1 + power) ** 0.5) ** 2
+    likelihood = logsumexp(-distances / power, 1) - np.log(power * len(alphabet.points))
+    assert fit.score == pytest.approx(np.mean(likelihood + np.abs(still) ** 2), abs=0.05)
+    assert (fit.offset, fit.error) == pytest.approx((0.013, power), rel=0.08)
