@@ -7,7 +7,7 @@ import runpy
 import pytest
 from gnuradio import advdefense
 from gnuradio.advdefense.evaluation.scorecard import function
-from gnuradio.advdefense.evaluation.scorecard.plan import Plan
+from gnuradio.advdefense.evaluation.scorecard.lineup import Lineup
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from support import ROOT, call
 
@@ -38,7 +38,9 @@ def test_the_functions_example_runs_in_two_jobs(tmp_path, monkeypatch):
 def test_results_are_stored_under_the_defences_source(tmp_path):
     def keys(depth):
         (tmp_path / "mine.py").write_text(f"def cube(x, waveform):\n    return x + {depth} * x**3")
-        return set(map(repr, Plan((f"{tmp_path}/mine.py:cube",)).points(Run(tmp_path, quick=True))))
+        return set(
+            map(repr, Lineup((f"{tmp_path}/mine.py:cube",)).points(Run(tmp_path, quick=True)))
+        )
 
     first = keys(0.1)
     assert keys(0.1) == first

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gnuradio.advdefense.evaluation.judges.judge import Model
 from gnuradio.advdefense.evaluation.judges.scoring import score, told_apart
-from gnuradio.advdefense.evaluation.scorecard.plan import Plan
+from gnuradio.advdefense.evaluation.scorecard.lineup import Lineup
 from gnuradio.advdefense.evaluation.scorecard.trial import Trial
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
@@ -154,8 +154,8 @@ def test_the_measured_spr_is_the_papers_budget(rng):
 
 
 def test_a_full_plan_has_each_variant_and_one_control_for_each_contest(tmp_path):
-    plan = Plan(("pdms", "rni", "mimic"))
-    trials = [point for point in plan.points(Run(tmp_path)) if isinstance(point, Trial)]
+    lineup = Lineup(("pdms", "rni", "mimic"))
+    trials = [point for point in lineup.points(Run(tmp_path)) if isinstance(point, Trial)]
     titles = {trial.scheme.title for trial in trials if not trial.is_control}
     assert titles == {"pdms", "pdms with decoy", "rni", "mimic", "mimic as QAM64"}
     controls = [trial.contest.name for trial in trials if trial.is_control and not trial.is_inside]

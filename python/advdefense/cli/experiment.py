@@ -30,15 +30,15 @@ def run(arguments: argparse.Namespace) -> Report:
     folder = Folder(arguments.output)
     if folder.path.exists() and not folder.path.is_dir():
         raise ValueError(f"cannot write into {folder.path}: it is not a folder")
-    sender, listeners = experiment_options.devices(arguments)
-    if listeners and not sender:
-        return _record(arguments, folder, listeners)
+    sender, receivers = experiment_options.devices(arguments)
+    if receivers and not sender:
+        return _record(arguments, folder, receivers)
     plan = experiment_options.plan(arguments)
     folder.check_plan(plan)
     if not arguments.dry_run:
         clear_scratch(folder.path, below=True)
     try:
-        return _sweep(arguments, plan, folder, sender, listeners)
+        return _sweep(arguments, plan, folder, sender, receivers)
     except (KeyboardInterrupt, RuntimeError):
         if folder.plan_file.exists():
             _say(_RESUME)
@@ -50,7 +50,7 @@ def _sweep(
     plan: "Plan",
     folder: "Folder",
     sender: "Device | None",
-    listeners: dict[str, "Device"],
+    receivers: dict[str, "Device"],
 ) -> Report:
     from ..experiment.folder import RECEIVER
     from ..experiment.forecast import forecast
@@ -61,15 +61,15 @@ def _sweep(
 
     judges = load_judges(arguments)
     sort_recordings(folder, judges.key_file)  # those of a run that was stopped
-    roles = {*listeners, *folder.roles()} if sender else {RECEIVER}
-    will_report = bool(listeners) or not sender
-    points = folder.missing(plan.points(), set(listeners) or roles)
+    roles = {*receivers, *folder.roles()} if sender else {RECEIVER}
+    will_report = bool(receivers) or not sender
+    points = folder.missing(plan.points(), set(receivers) or roles)
     left = f"{len(points)} of {len(plan.points())} points are to do"
     if sender:
         points = with_anchors(plan, points)
     intruders = list(judges.models.values()) * will_report
     flush = flush_of(sender[0], plan.rate) if sender else None
-    expected = forecast(plan, points, flush, len(listeners), intruders, judges.verdicts)
+    expected = forecast(plan, points, flush, len(receivers), intruders, judges.verdicts)
     text = f"{left}. {_describe(expected, plan)}"
     if sender and is_simulated(sender[0]):
         text += " The sender is simulated, so nothing is radiated."
@@ -82,7 +82,7 @@ def _sweep(
     if not sender:
         run_simulated(plan, points, folder)
     elif points:
-        run_on_air(plan, points, folder, sender, listeners)
+        run_on_air(plan, points, folder, sender, receivers)
     if not will_report and not points:
         again = f"To send them again, delete {folder.path / 'sent'} or name another folder."
         return Report(f"Every point has been sent already. {again}", {"sent": 0})
@@ -110,12 +110,12 @@ def _describe(expected: "Forecast", plan: "Plan") -> str:
 
 
 def _record(
-    arguments: argparse.Namespace, folder: "Folder", listeners: dict[str, "Device"]
+    arguments: argparse.Namespace, folder: "Folder", receivers: dict[str, "Device"]
 ) -> Report:
     from ..experiment.forecast import SAMPLE_BYTES
     from ..experiment.recording import SPARE_BYTES, recording
 
-    speed = SAMPLE_BYTES * len(listeners) * arguments.rate  # bytes a second
+    speed = SAMPLE_BYTES * len(receivers) * arguments.rate  # bytes a second
     room, limit = max(0, folder.free_bytes() - SPARE_BYTES) / speed, arguments.duration
     span = (
         f"for {_duration(limit)}, which takes {_size(speed * limit)}" if limit else "until Ctrl-C"
@@ -129,7 +129,7 @@ def _record(
     with ExitStack() as stack, suppress(KeyboardInterrupt), StatusLine() as status:
         recorders = [
             stack.enter_context(recording(*device, role, folder))
-            for role, device in listeners.items()
+            for role, device in receivers.items()
         ]
         _say(f"{text} Start the sender now.")
         while (seconds := min(recorder.seconds for recorder in recorders)) < (limit or math.inf):

@@ -132,14 +132,14 @@ def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "
         RECEIVER: (arguments.source, arguments.rx_gain),
         INTRUDER: (arguments.intruder, spy_gain),
     }
-    listeners = {
+    receivers = {
         role: device(address, gain, arguments.rx_antenna)
         for role, (address, gain) in wanted.items()
         if address
     }
     sender = device(arguments.sink, None, arguments.antenna) if arguments.sink else None
     check_separate(arguments.sink, arguments.source, arguments.intruder)
-    if not sender and not listeners:
+    if not sender and not receivers:
         if given := [name for name in _FOR_RADIOS if getattr(arguments, name) is not None]:
             option = f"--{given[0].replace('_', '-')}"
             raise ValueError(f"{option} is for radios; give --sink or --source, or leave it out")
@@ -149,7 +149,7 @@ def devices(arguments: argparse.Namespace) -> tuple["Device | None", dict[str, "
         raise ValueError("--duration is for an end that only records; the plan sets a sender's")
     elif not sender and arguments.gains:
         raise ValueError("--gains are the sender's; an end that only records takes --rx-gain")
-    return sender, listeners
+    return sender, receivers
 
 
 def plan(arguments: argparse.Namespace) -> "Plan":

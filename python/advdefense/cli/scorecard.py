@@ -38,10 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> Report:
-    from ..evaluation.scorecard.plan import Plan, default_defenses
+    from ..evaluation.scorecard.lineup import Lineup, default_defenses
     from ..evaluation.scorecard.report import run_scorecard
 
     defenses = tuple(arguments.defense or default_defenses(arguments.quick))
-    plan = Plan(defenses, tuple(arguments.generator), tuple(arguments.model), arguments.classes)
-    summary = run_scorecard(plan, study_options.settings(arguments))
+    lineup = Lineup(defenses, tuple(arguments.generator), tuple(arguments.model), arguments.classes)
+    summary = run_scorecard(lineup, study_options.settings(arguments))
     return Report(summary.text, summary.data)

@@ -34,7 +34,7 @@ def forecast(
     plan: Plan,
     points: list[Point],
     flush: int | None,
-    listeners: int,
+    receivers: int,
     intruders: Sequence[Classifier],
     verdicts: int,
 ) -> Forecast:
@@ -43,7 +43,7 @@ def forecast(
     Parameters:
         plan, points: The plan, and those of its points that are still to do.
         flush: The samples that empty the sender's queue, or None in simulation.
-        listeners: How many radios record on this machine.
+        receivers: How many radios record on this machine.
         intruders, verdicts: Those of the report that follows, if one does.
     """
     pairs = dict.fromkeys(replace(point, gain=0) for point in points)
@@ -65,10 +65,10 @@ def forecast(
 
     pauses = len({point.gain for point in points}) * (flush + SETTLING_SECONDS * plan.rate)
     stream = samples + len(points) * plan.silence + pauses
-    seconds += stream / plan.rate + listeners * path_cost * stream
-    seconds += bool(points) * (1 + listeners) * _OPENING_SECONDS
-    # Each listener's recording and points, and one scratch copy while a recording is cut up.
-    stored = listeners * (stream + samples) + stream if listeners else samples
+    seconds += stream / plan.rate + receivers * path_cost * stream
+    seconds += bool(points) * (1 + receivers) * _OPENING_SECONDS
+    # Each receiver's recording and points, and one scratch copy while a recording is cut up.
+    stored = receivers * (stream + samples) + stream if receivers else samples
     return Forecast(len(points), seconds, stream / plan.rate, round(SAMPLE_BYTES * stored))
 
 

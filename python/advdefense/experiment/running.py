@@ -13,7 +13,7 @@ from ..recordings.truth import CLEAN
 from .folder import Folder
 from .plan import Plan, Point
 from .recording import recording
-from .sending import Sender, is_prepared, prepare
+from .sending import SendingRadio, is_prepared, prepare
 from .simulation import simulate
 
 Device = tuple[str, RadioSettings]  # an address, and what to set
@@ -39,10 +39,10 @@ def with_anchors(plan: Plan, points: list[Point]) -> list[Point]:
 
 
 def run_on_air(
-    plan: Plan, points: list[Point], folder: Folder, sender: Device, listeners: Mapping[str, Device]
+    plan: Plan, points: list[Point], folder: Folder, sender: Device, receivers: Mapping[str, Device]
 ) -> None:
-    """Send `points` while `listeners` record, each in its role. The recordings are left raw."""
-    radio = Sender(*sender, plan)  # first, so that a wrong setting shows before the slow work
+    """Send `points` while `receivers` record, each in its role. The recordings are left raw."""
+    radio = SendingRadio(*sender, plan)  # first, so that a wrong setting shows before the slow work
     is_new = not folder.plan_file.exists()
     experiment = folder.adopt(plan)
     try:
@@ -56,7 +56,7 @@ def run_on_air(
     with ExitStack() as stack:
         recorders = [
             stack.enter_context(recording(*device, role, folder))
-            for role, device in listeners.items()
+            for role, device in receivers.items()
         ]
         for recorder in recorders:
             recorder.wait(_MARGIN_SECONDS)

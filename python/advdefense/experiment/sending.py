@@ -48,7 +48,7 @@ class _Ready:
     path: Path
 
 
-class Sender:
+class SendingRadio:
     """Opens the radio and tries each gain, with nothing streaming, and then `send`s.
 
     Parameters:

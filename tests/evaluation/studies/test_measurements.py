@@ -4,8 +4,8 @@ from gnuradio.advdefense.evaluation.statistics import Tally
 from gnuradio.advdefense.evaluation.studies.cnn_intruders import SHIPPED
 from gnuradio.advdefense.evaluation.studies.coded_stream import CodedStream
 from gnuradio.advdefense.evaluation.studies.link_point import ENOUGH_ERRORS, LinkPoint
+from gnuradio.advdefense.evaluation.studies.paper_methods import NO_DEFENSE
 from gnuradio.advdefense.evaluation.studies.runner import Run
-from gnuradio.advdefense.evaluation.studies.schemes import NO_DEFENSE
 from gnuradio.advdefense.phy.codes import CODES
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.phy.waveform import Waveform

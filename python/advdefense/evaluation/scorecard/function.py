@@ -7,7 +7,7 @@ from typing import Any
 from ...defenses import Method
 from ...files import resolve_path
 from ..studies.runner import Run
-from .plan import Plan, default_defenses
+from .lineup import Lineup, default_defenses
 from .report import run_scorecard
 
 Files = str | Path | Sequence[str | Path]
@@ -54,8 +54,10 @@ def scorecard(
         if not isinstance(count, int) or count < 1:
             raise ValueError(f"{name} must be a whole number above 0, got {count!r}")
     names = classes if classes is None or isinstance(classes, str) else ",".join(classes)
-    plan = Plan(defenses or default_defenses(quick), _paths(generators), _paths(models), names)
-    return run_scorecard(plan, Run(resolve_path(output), seed, quick, jobs=jobs, scale=scale)).data
+    lineup = Lineup(defenses or default_defenses(quick), _paths(generators), _paths(models), names)
+    return run_scorecard(
+        lineup, Run(resolve_path(output), seed, quick, jobs=jobs, scale=scale)
+    ).data
 
 
 def _paths(files: Files) -> tuple[Path, ...]:

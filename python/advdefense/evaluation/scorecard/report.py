@@ -9,7 +9,7 @@ from ...flowgraphs.throughput import transmit_rate
 from .. import speed
 from ..reports import Row, write_page
 from ..studies.runner import Run, Study, Summary, run_study
-from .plan import Plan
+from .lineup import Lineup
 from .presentation.comparison import compare
 from .presentation.figures import draw_all
 from .presentation.sections import sections
@@ -18,14 +18,14 @@ from .presentation.verdict import verdict
 _NAME = "scorecard"
 
 
-def run_scorecard(plan: Plan, run: Run) -> Summary:
+def run_scorecard(lineup: Lineup, run: Run) -> Summary:
     data: dict[str, Any] = {}
     folder = run.folder / _NAME
 
     def summarise(rows: list[Row]) -> Summary:
-        data.update(compare(rows, plan.schemes, plan.variants(run)))
+        data.update(compare(rows, lineup.schemes, lineup.variants(run)))
         # Speeds belong to this machine and this moment, so they are never resumed.
-        data.update(speed=_speeds(plan, 0.3 if run.quick else 1.0), verdict=verdict(data))
+        data.update(speed=_speeds(lineup, 0.3 if run.quick else 1.0), verdict=verdict(data))
         for stale in folder.glob("*.png"):
             stale.unlink()
         first, *rest = sections(data, folder)
@@ -33,7 +33,7 @@ def run_scorecard(plan: Plan, run: Run) -> Summary:
         texts = [table.text() for section in (*rest, first) for table in section.tables]
         return Summary("\n\n".join([*texts, *data["verdict"]]), data)
 
-    points = plan.points(run)  # refuses a wrong file before anything is written
+    points = lineup.points(run)  # refuses a wrong file before anything is written
     summary = run_study(_NAME, Study(lambda run: points, summarise, lambda _: draw_all(data)), run)
     note = (
         f"The scorecard of gr-advdefense {__version__}, at seed {run.seed} and scale {run.scale}. "
@@ -46,11 +46,11 @@ def run_scorecard(plan: Plan, run: Run) -> Summary:
     return Summary(f"{summary.text}; open report.html", summary.data)
 
 
-def _speeds(plan: Plan, seconds: float) -> dict[str, float | None]:
+def _speeds(lineup: Lineup, seconds: float) -> dict[str, float | None]:
     """Of our whole transmitter of QPSK behind each scheme, over the baseline's."""
     rates = {}
     with speed.one_core():
-        for each in plan.schemes:
+        for each in lineup.schemes:
             with each.with_key() as scheme:
                 link = Link("QPSK", scheme=scheme)
                 rates[scheme.title] = transmit_rate(link, seconds, time.process_time)

@@ -13,8 +13,8 @@ from ...phy.waveform import Waveform
 from ..plots import draw_constellation, new_figure
 from .cnn_intruders import SHIPPED, load_cnn
 from .coded_stream import CodedStream
+from .paper_methods import GENERATOR, NO_DEFENSE, PDMS, PaperMethod
 from .runner import Row, Run, Study, Summary, Trainable
-from .schemes import GENERATOR, NO_DEFENSE, PDMS, Scheme
 
 _MODULATIONS = ("CPFSK", "BPSK", "QAM16", "QAM64")
 _SCHEMES = (NO_DEFENSE, PDMS, GENERATOR)
@@ -23,7 +23,7 @@ _BLOCKS = 3
 
 @dataclass(frozen=True)
 class Constellation:
-    scheme: Scheme
+    scheme: PaperMethod
     modulation: str
 
     def models(self) -> list[Trainable | Path]:
@@ -46,7 +46,7 @@ class Constellation:
         ]
 
 
-def _column(rows: list[Row], scheme: Scheme, modulation: str, key: str) -> np.ndarray:
+def _column(rows: list[Row], scheme: PaperMethod, modulation: str, key: str) -> np.ndarray:
     names = (scheme.label, modulation)
     return np.array([row[key] for row in rows if (row["scheme"], row["modulation"]) == names])
 

@@ -2,12 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from . import cnn_intruders, schemes
+from . import cnn_intruders, paper_methods
 from .evasion_defenses import BER_AWARE_POINTS
 from .link_study import grid, link_study
+from .paper_methods import GENERATOR, NO_DEFENSE, ORACLE, PDMS, RNI
 from .plots import curves
 from .runner import Row
-from .schemes import GENERATOR, NO_DEFENSE, ORACLE, PDMS, RNI
 
 _SNRS_DB = (-10, 0, 5, 10, 15, 20)
 _HIGH_SNRS_DB = (10, 15, 20)  # below these QAM64 does not decode even when clean
@@ -38,15 +38,17 @@ MISMATCH = link_study(
 
 # Figures 10a, 11a and 12
 DIVERSE = link_study(
-    grid(schemes.NORM_BOUNDED, _SNRS_DB, cnn_intruders.SHUFFLED)
-    + grid(schemes.BER_AWARE, _HIGH_SNRS_DB, cnn_intruders.SHUFFLED),
+    grid(paper_methods.NORM_BOUNDED, _SNRS_DB, cnn_intruders.SHUFFLED)
+    + grid(paper_methods.BER_AWARE, _HIGH_SNRS_DB, cnn_intruders.SHUFFLED),
     curves,
 )
 
 # Figures 10b, 11b, 13 and 14
 CURRICULUM = link_study(
-    grid(schemes.NORM_BOUNDED, _SNRS_DB, cnn_intruders.CURRICULUM)
-    + grid((*schemes.BER_AWARE, *schemes.STRONGER), _HIGH_SNRS_DB, cnn_intruders.CURRICULUM),
+    grid(paper_methods.NORM_BOUNDED, _SNRS_DB, cnn_intruders.CURRICULUM)
+    + grid(
+        (*paper_methods.BER_AWARE, *paper_methods.STRONGER), _HIGH_SNRS_DB, cnn_intruders.CURRICULUM
+    ),
     curves,
 )
 

@@ -10,8 +10,8 @@ from ...phy.modulations import PAPER_CLASSES
 from ..plots import draw_legend, new_figure
 from .cnn_intruders import SHIPPED
 from .link_point import LinkPoint
-from .runner import Point, Row, Run, Study, Summary
-from .schemes import PDMS
+from .paper_methods import PDMS
+from .runner import Row, Run, Study, StudyPoint, Summary
 
 # Clean and under PDMS, as Hameed, György and Gündüz print them.
 PUBLISHED = {
@@ -27,7 +27,7 @@ PUBLISHED = {
 _COLUMNS = ("Clean, paper", "Clean, ours", "PDMS, paper", "PDMS, ours")
 
 
-def _points(run: Run) -> list[Point]:
+def _points(run: Run) -> list[StudyPoint]:
     blocks, repeats = (32, 2) if run.quick else (300, 20)
     point = LinkPoint(PDMS, SHIPPED, 20.0, ber_of=(), low_precision=False)
     return [replace(point, blocks=blocks, repeats=repeats, streams=run.scale)]

@@ -22,8 +22,8 @@ from ...phy.waveform import Waveform
 from ..statistics import Tally, wilson_interval
 from .cnn_intruders import Cnn, load_cnn
 from .coded_stream import CodedStream
+from .paper_methods import PaperMethod
 from .runner import Row, Run, Trainable
-from .schemes import Scheme
 
 ENOUGH_ERRORS = 300  # about 25 of the decoder's bursts
 _STRETCH = 128  # bits: several times a burst
@@ -34,7 +34,7 @@ _PAPER_TRAINING_BLOCKS = 1620  # of each modulation at one SNR
 class LinkPoint:
     """Each modulation sends `streams` streams, and more while its BER has too few errors."""
 
-    scheme: Scheme
+    scheme: PaperMethod
     intruder: Cnn | Path
     snr_db: float
     code_rate: str = "2/3"
@@ -55,11 +55,11 @@ class LinkPoint:
         return [self.intruder, *self.scheme.models()]
 
     def measure(self, run: Run) -> list[Row]:
-        """One row for each listener. All points share their bits and noise."""
-        listeners = self._listeners(run)
+        """One row for each intruder. All points share their bits and noise."""
+        intruders = self._intruders(run)
         target = load_cnn(self.scheme.substitute or self.intruder, run, self.low_precision)
         clean, defended = (
-            {name: Confusion(PAPER_CLASSES, PAPER_CLASSES) for name in listeners} for _ in range(2)
+            {name: Confusion(PAPER_CLASSES, PAPER_CLASSES) for name in intruders} for _ in range(2)
         )
         link: Row = {}
         added_power = []
@@ -76,10 +76,10 @@ class LinkPoint:
                 if not judged:
                     continue
                 added_power.append(np.mean(np.abs(stream.windows(heard - plain)) ** 2))
-                for name, listener in listeners.items():
+                for name, intruder in intruders.items():
                     for samples, confusion in ((plain, clean[name]), (heard, defended[name])):
                         confusion.add(
-                            truth, listener.probabilities(stream.windows(samples)).argmax(1)
+                            truth, intruder.probabilities(stream.windows(samples)).argmax(1)
                         )
             if decoded:
                 stretches = np.add.reduceat(wrong, np.arange(0, len(wrong), _STRETCH), dtype=int)
@@ -90,7 +90,7 @@ class LinkPoint:
         )
         return [
             self._settings(name) | self._accuracies(clean[name], defended[name]) | link
-            for name in listeners
+            for name in intruders
         ]
 
     def _patience(self, run: Run) -> int:
@@ -99,14 +99,14 @@ class LinkPoint:
             return 1
         return 4 if self.scheme.is_ber_aware else 8 if self.scheme.descends else 64
 
-    def _listeners(self, run: Run) -> dict[str, Classifier | TreeIntruder]:
+    def _intruders(self, run: Run) -> dict[str, Classifier | TreeIntruder]:
         cnn = self.intruder.label if isinstance(self.intruder, Cnn) else self.intruder.name
-        listeners: dict[str, Classifier | TreeIntruder] = {cnn: load_cnn(self.intruder, run)}
+        intruders: dict[str, Classifier | TreeIntruder] = {cnn: load_cnn(self.intruder, run)}
         if self.trees:
             per_class, seed = 64 if run.quick else _PAPER_TRAINING_BLOCKS, run.seed_for("tree")
-            listeners["tree"] = _tree((self.snr_db,), per_class, seed)
-            listeners["tree, all SNRs"] = _tree(PAPER_SNRS_DB, 7 * per_class, seed)
-        return listeners
+            intruders["tree"] = _tree((self.snr_db,), per_class, seed)
+            intruders["tree, all SNRs"] = _tree(PAPER_SNRS_DB, 7 * per_class, seed)
+        return intruders
 
     def _transmit(
         self, target: Classifier, modulation: str, seed: int

@@ -8,14 +8,14 @@ from tabulate import tabulate
 
 from .cnn_intruders import Cnn, trained_at
 from .link_point import LinkPoint
+from .paper_methods import PaperMethod
 from .plots import decoded_modulations
-from .runner import Point, Row, Run, Study, Summary
-from .schemes import Scheme
+from .runner import Row, Run, Study, StudyPoint, Summary
 
 _SETTINGS = {
     "intruder": "Intruder",
     "training_snr_db": "Trained at",
-    "scheme": "Scheme",
+    "scheme": "PaperMethod",
     "ber_gradient": "BER gradient",
     "epsilon": "ε",
     "steps": "Steps",
@@ -24,7 +24,10 @@ _SETTINGS = {
 
 
 def grid(
-    schemes: Iterable[Scheme], snrs_db: Sequence[int], intruder: Cnn | None = None, **settings: Any
+    schemes: Iterable[PaperMethod],
+    snrs_db: Sequence[int],
+    intruder: Cnn | None = None,
+    **settings: Any,
 ) -> list[LinkPoint]:
     """Each scheme at each SNR, against `intruder` or else a CNN trained at that SNR."""
     return [
@@ -35,7 +38,7 @@ def grid(
 
 
 def link_study(points: Sequence[LinkPoint], plot: Callable[[list[Row]], Figure]) -> Study:
-    def sized(run: Run) -> list[Point]:
+    def sized(run: Run) -> list[StudyPoint]:
         return [point.sized_for(run) for point in points if not run.quick or _is_quick(point)]
 
     return Study(sized, _summarise, lambda rows: {"curves": plot(rows)})

@@ -9,14 +9,14 @@ from ...resilience.windows import CLASSES
 from ..statistics import wilson_interval
 from .mixture_gan_plots import plot, select
 from .mixture_gan_points import BlackBox, Collapse, SearchCost, WhiteBox
-from .runner import Point, Row, Run, Study, Summary
+from .runner import Row, Run, Study, StudyPoint, Summary
 
 _CURVE_PSR_DB = (-24, -20, -16, -13, -10, -8, -7, -5, -2)
 _WHITE_BOX_PSR_DB = (-20, -14, DEFAULT_PSR_DB)
 _SEARCHES = (Search(), Search(steps=20), Search(steps=200, restarts=10), PLAIN_SEARCH)
 
 
-def _points(run: Run) -> list[Point]:
+def _points(run: Run) -> list[StudyPoint]:
     def size(full: int, quick: int) -> int:
         return run.scale * (quick if run.quick else full)
 

@@ -1,6 +1,6 @@
 """Runs a study: trains its models, measures its points, and writes CSV, JSON and plots.
 
-A study is a `Study` with three functions. Its points are frozen dataclasses that follow `Point`:
+A study is a `Study` with three functions. Each point is a frozen dataclass, a `StudyPoint`:
 
     @dataclass(frozen=True)
     class UnderAttack:
@@ -63,7 +63,7 @@ class Trainable(Protocol):
         """Write the model to `path`, which ends in .pt."""
 
 
-class Point(Protocol):
+class StudyPoint(Protocol):
     def models(self) -> Sequence[Trainable | Path]:
         """Every model and file that `measure` reads."""
 
@@ -79,7 +79,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class Study:
-    points: Callable[["Run"], Sequence[Point]]
+    points: Callable[["Run"], Sequence[StudyPoint]]
     summarise: Callable[[list[Row]], Summary]
     plot: Callable[[list[Row]], dict[str, Figure]]  # by file name, less ".png"
 
@@ -176,7 +176,7 @@ def _map(tasks: list[Any], run: Run, label: str, done: int = 0) -> list[Any]:
     return list(tqdm(results, label, done + len(tasks), initial=done, unit="item"))
 
 
-def _measure(point: Point, run: Run, path: Path) -> None:
+def _measure(point: StudyPoint, run: Run, path: Path) -> None:
     torch.manual_seed(run.seed_for(point))
     write_json({"version": CACHE_VERSION, "point": repr(point), "rows": point.measure(run)}, path)
 

@@ -20,7 +20,7 @@ _NAMES = {"none": "No defence", "oracle": "Oracle", "generator": "Generator"}
 
 
 @dataclass(frozen=True)
-class Scheme:
+class PaperMethod:
     method: str  # a defence's name, "none" or "oracle"
     epsilon: float | None = PAPER_EPSILON  # None for the method's own default
     steps: int = 20
@@ -53,7 +53,7 @@ class Scheme:
             return [pretrained.GENERATOR]
         return [self.substitute] if self.substitute else []
 
-    def quick(self) -> "Scheme":
+    def quick(self) -> "PaperMethod":
         """With a fifth of the steps, fewer probes and the shipped substitute."""
         substitute = self.substitute and PAPER_SUBSTITUTE
         return replace(self, steps=self.steps // 5, probes=64, substitute=substitute)
@@ -85,10 +85,10 @@ class Scheme:
         return defense
 
 
-NO_DEFENSE = Scheme("none", epsilon=None)
-GENERATOR = Scheme("generator", epsilon=None)
-RNI, PDMS, ORACLE, BODMS = map(Scheme, ("rni", "pdms", "oracle", "bodms"))
-BB_DMS = Scheme("bb-dms", substitute=SUBSTITUTE)
+NO_DEFENSE = PaperMethod("none", epsilon=None)
+GENERATOR = PaperMethod("generator", epsilon=None)
+RNI, PDMS, ORACLE, BODMS = map(PaperMethod, ("rni", "pdms", "oracle", "bodms"))
+BB_DMS = PaperMethod("bb-dms", substitute=SUBSTITUTE)
 NORM_BOUNDED = (NO_DEFENSE, RNI, PDMS, BB_DMS, ORACLE, GENERATOR)
-BER_AWARE = (*(Scheme("bdms", ber_weight=weight) for weight in (1, 1e3, 1e6)), BODMS)
-STRONGER = tuple(Scheme("bdms", epsilon, ber_weight=1e20) for epsilon in (3.0, 4.5, 6.0))
+BER_AWARE = (*(PaperMethod("bdms", ber_weight=weight) for weight in (1, 1e3, 1e6)), BODMS)
+STRONGER = tuple(PaperMethod("bdms", epsilon, ber_weight=1e20) for epsilon in (3.0, 4.5, 6.0))

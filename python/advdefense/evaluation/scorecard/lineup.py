@@ -16,7 +16,7 @@ from ..judges.judge import PIECE
 from ..judges.patient import PatientTrial
 from ..stock_receivers import OTHER_LINKS, motion, stock_links
 from ..stock_receivers.measures import FLOOR_BITS
-from ..studies.runner import Point, Run
+from ..studies.runner import Run, StudyPoint
 from .costs import IDEAL, MotionCost, OurLinkCost, UsersLinkCost
 from .trial import FEWEST_CAPTURES, Trial
 from .waveform_costs import WaveformCost
@@ -33,7 +33,7 @@ def default_defenses(quick: bool) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Lineup:
     """What to judge, and who else judges it.
 
     Parameters:
@@ -67,10 +67,10 @@ class Plan:
     def variants(self, run: Run) -> list[Scheme]:
         return [] if run.quick else [each for x in self.schemes for each in x.variants()]
 
-    def points(self, run: Run) -> list[Point]:
+    def points(self, run: Run) -> list[StudyPoint]:
         return [*self._trials(run), *self._our_link(run), *self._other_links(run)]
 
-    def _trials(self, run: Run) -> Iterator[Point]:
+    def _trials(self, run: Run) -> Iterator[StudyPoint]:
         variants, samplings = self.variants(run), self._samplings()
         controls: dict[tuple[str, int, bool], Trial] = {}
         for scheme in (*self.schemes, *variants):
@@ -103,7 +103,7 @@ class Plan:
                 )
         return {model.card.sps for model in models} - {8}
 
-    def _our_link(self, run: Run) -> Iterator[Point]:
+    def _our_link(self, run: Run) -> Iterator[StudyPoint]:
         bits = 800_000 * run.scale // (4 if run.quick else 1)
         wanted = {x: x.modulations for x in self.schemes}
         for variant in self.variants(run):
@@ -118,7 +118,7 @@ class Plan:
             is_precise = run.quick or (scheme.is_fast and scheme in self.schemes)
             yield from (OurLinkCost(scheme, x, bits if is_precise else bits // 4) for x in names)
 
-    def _other_links(self, run: Run) -> Iterator[Point]:
+    def _other_links(self, run: Run) -> Iterator[StudyPoint]:
         for scheme in (*self.schemes, *(x for x in self.variants(run) if x.has_insider)):
             names, takes_any = scheme.stock_modulations, bool(scheme.frame_samples(_BANDWIDTHS[0]))
             if takes_any:
