@@ -130,7 +130,10 @@ def test_a_swap_of_names_is_not_called_fooling(tmp_path, rng):
     swapped = {"BPSK": signal("8PSK", 5 * PIECE), "QPSK": signal("PAM4", 5 * PIECE)}
     row, words = judged(tmp_path, rng, swapped, pieces=5)
     assert (row["accuracy"], row["intruders"]["listener"]["told_apart"], row["flags"]) == (0, 1, [])
-    assert "only swapped the names for listener on BPSK and QPSK" in words and "fooled" not in words
+    assert (
+        "only swapped the names for the listener on BPSK and QPSK" in words
+        and "fooled" not in words
+    )
 
 
 def test_a_surrogate_is_marked_and_a_destroyed_link_earns_no_credit(tmp_path):

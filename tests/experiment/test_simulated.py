@@ -81,7 +81,8 @@ def test_the_report_opens_with_who_was_fooled_who_was_not_and_the_cost(swept):
     folder, data = swept
     (words,), (cost,) = data["verdict"], data["costs"]
     assert (
-        f"generator fooled {UNSEEN} on QPSK" in words and "did not fool listener on QPSK" in words
+        f"generator fooled {UNSEEN} on QPSK" in words
+        and "did not fool the listener on QPSK" in words
     )
     assert f"{cost['cost_db']:.1f} dB on QPSK" in words and cost["step_db"] > 15
     page = (folder / "report.html").read_text()

@@ -260,8 +260,8 @@ def stock_links(modulation: Modulation) -> list[StockLink]:
     usual = Waveform(modulation, _SPS, _ROLLOFF)
     if modulation.is_fsk:
         waveforms = [Waveform(modulation, sps) for sps in (2, 4, 8)]
-        if modulation.name == "GFSK":  # gfsk_mod's default sensitivity is 1 radian a sample
-            defaults = [Waveform(replace(modulation, fsk_index=n / math.pi), n) for n in (2, 3, 4)]
+        if modulation.name == "GFSK":  # gfsk_mod's default sensitivity, up to an index of 1
+            defaults = [Waveform(replace(modulation, fsk_index=n / math.pi), n) for n in (2, 3)]
             waveforms = defaults + waveforms[1:]
         links = [StockLink(waveform, _DISCRIMINATOR) for waveform in waveforms]
         return [*links, StockLink(usual, _DISCRIMINATOR, multipath=True)]

@@ -118,8 +118,8 @@ def sections(data: dict[str, Any], output: Path) -> list[Section]:
         "classifiers. Where one is mostly wrong, its commonest answer stands under its accuracy, "
         "with how surely its answers tell that modulation from the others. A "
         "figure in grey earns the defence no credit, and its flags say why.",
-        *(tables.table(each, flags) for each in groups.values()),
         Table("The flags", ["flag", "meaning"], numbered, labels=2),
+        *(tables.table(each, flags) for each in groups.values()),
     ]
     settings = (data["plan"] or {}).items()
     plan = [

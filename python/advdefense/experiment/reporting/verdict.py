@@ -8,6 +8,7 @@ from ...evaluation.reports import Row, listed
 from ...evaluation.statistics import Tally, crossing
 from ...intruders.checks import works_when_clean
 from ...recordings.truth import CLEAN
+from .answers import LISTENER
 from .credit import WORKING_BER
 
 
@@ -78,7 +79,7 @@ def _judges(name: str, rows: list[Row]) -> Iterator[str]:
             each = [figures for modulation in modulations for figures in evidence[modulation]]
             clean = sum(x["clean_accuracy"] for x in each) / len(each)
             yield (
-                f"{subject} {outcome} {judge}"
+                f"{subject} {outcome} {'the ' * (judge == LISTENER)}{judge}"
                 + ", which took part in making it," * judges[judge]["took_part"]
                 + f" on {listed(modulations)}: its best guess was right on "
                 f"{sum(map(_right, each)) / len(each):.0%} of "

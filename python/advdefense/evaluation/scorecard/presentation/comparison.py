@@ -22,6 +22,7 @@ def compare(rows: list[Row], schemes: list[Scheme], variants: list[Scheme]) -> d
     heard, costs, stock, perturbations, patient = (
         kinds.get(kind, []) for kind in ("privacy", "cost", "stock", "perturbation", "patient")
     )
+    heard = [row for row in heard if row["classes"] > 1]  # or it could not be wrong
     took_part = {x.title: x.took_part() for x in (CLEAN, *schemes, *variants)}
     for row in (*heard, *stock, *patient):
         row["took_part"] = (row.get("intruder") or row["maker"]) in took_part[row["defense"]]
