@@ -26,6 +26,7 @@ requirements:
     - gnuradio-core 3.10.12.*
     - gnuradio-soapy
     - eigen
+    - fmt
     - gmp
     - libboost-devel
     - libhwy
