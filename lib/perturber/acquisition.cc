@@ -85,7 +85,9 @@ std::string acquisition::cause_of(const refusal& reason)
         for (const int shape : d_fsk)
             if (const signal_shape& own = d_shapes[shape]; own.name == "GFSK")
                 cause << "GFSK needs an index from " << own.lowest_index << " to "
-                      << own.highest_index << " (with a classifier as the model, give fsk_index). ";
+                      << own.highest_index
+                      << ", which is gfsk_mod's sensitivity times the samples per symbol, over pi. "
+                         "With a classifier as the model, give fsk_index. ";
         cause << "OQPSK with a half-sine pulse is CPFSK, at half of the samples per symbol";
         return cause.str();
     }

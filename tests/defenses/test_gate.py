@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gnuradio import advdefense
+from gnuradio import advdefense, digital
 from gnuradio.advdefense.defenses import make_defense
 from gnuradio.advdefense.defenses.budget import Budget
 from gnuradio.advdefense.defenses.generator.coverage import COVERED
@@ -10,7 +10,7 @@ from gnuradio.advdefense.defenses.stream import DefendedStream, defend
 from gnuradio.advdefense.phy import modem, pulses
 from gnuradio.advdefense.phy.waveform import Waveform
 from scipy.signal import resample_poly
-from support import noise, power, signal, spr_db
+from support import noise, power, signal, spr_db, through
 
 DEFENSES = {
     "generator": make_defense(),
@@ -201,6 +201,16 @@ def test_fsk_that_favours_one_tone_stops(rng):
     clean = modem.modulate((rng.random(4000) < 0.25).astype(int), Waveform.named("GFSK"))
     with pytest.raises(ValueError, match="Scramble it"):
         advdefense.defend(clean, "GFSK")
+
+
+@pytest.mark.parametrize("sps", [2, 3, 4])
+def test_gfsk_mods_default_index_is_hidden_or_stops(sps, rng):
+    clean = through(rng.integers(0, 256, 500, np.uint8), digital.gfsk_mod(sps))
+    if sps / np.pi < 1:
+        assert spr_db(clean, advdefense.defend(clean, "GFSK", sps)) < 10
+    else:
+        with pytest.raises(ValueError, match=r"GFSK needs an index from 0\.25 to 1\b"):
+            advdefense.defend(clean, "GFSK", sps)
 
 
 def test_refusals_name_the_true_cause(rng):

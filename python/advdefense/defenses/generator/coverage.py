@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from .weights import NetworkCard
 
 MOST_POINTS = 256  # as many as a byte can choose in GNU Radio's mappers
 
-# GFSK runs from Bluetooth's 0.28 to gfsk_mod's default at 4 samples a symbol, 4 / pi. The others
-# have Bluetooth LE's tolerance about 1/2.
+# What training draws. GFSK starts under Bluetooth's 0.28, and the others have Bluetooth LE's
+# tolerance about 1/2.
 _FSK_INDICES = {"GFSK": (0.25, 1.3), "GMSK": (0.45, 0.55), "CPFSK": (0.45, 0.55)}
+# Past this the two tones stand apart, and even 4 dB of the link's SNR does not hide them.
+_HIGHEST_HIDDEN_INDEX = 1.0
 # The visible pulse's weight, along and across a symbol's own direction, stays in a square whose
 # corners reach 92% of the way to the nearest decision boundary.
 _SQUARE_SIDE = 0.92 / math.sqrt(2) / 2  # in distances between the closest points
@@ -59,6 +62,12 @@ def describe(
         modulation.gaussian_bt,
         limits,
     )
+
+
+def as_offered(card: NetworkCard) -> NetworkCard:
+    """A trained network's card, without the FSK indices that it must refuse."""
+    lowest, highest = card.fsk_indices
+    return replace(card, fsk_indices=(lowest, min(highest, _HIGHEST_HIDDEN_INDEX)))
 
 
 def modulation_of(card: NetworkCard) -> Modulation:

@@ -16,7 +16,7 @@ from ...phy.conditions import FIELD, WINDOW
 from ...phy.modulations import MODULATIONS, Modulation
 from ...phy.waveform import Waveform
 from .batches import LIMITS, SYMBOLS, Batch, Row, rows_for
-from .coverage import COVERED, describe
+from .coverage import COVERED, as_offered, describe
 from .learning_intruder import LearningIntruder
 from .likeness import Likeness
 from .network import GeneratorNetwork
@@ -227,7 +227,7 @@ class _Trainer(torch.nn.Module):
             return squared(added).sum(2).mean(0).sqrt()
 
         return GeneratorWeights(
-            cards,
+            tuple(map(as_offered, cards)),
             self.link.decoy,
             tuple(rolloffs),
             command,
