@@ -91,7 +91,9 @@ def test_a_fixed_batch_size_is_no_obstacle(form, tmp_path):
         shapes = ({0: torch.export.Dim("batch", max=4)},)
         model = export(field_network(), tmp_path / "in.pt2", dynamic_shapes=shapes)
     assert_answers_as_field(load_classifier(model, CLASSES))
-    block = advdefense.perturber("QPSK", model=model, classes=CLASSES, field_conditions=False)
+    block = advdefense.perturber(
+        "QPSK", method="pdms", model=model, classes=CLASSES, field_conditions=False
+    )
     clean = WINDOWS[:2].ravel()
     reference = advdefense.perturber("QPSK", method="pdms", field_conditions=False)
     expected = spr_db(clean, through(clean, reference))

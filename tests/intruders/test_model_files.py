@@ -74,7 +74,9 @@ def test_an_exported_surrogate_defends_a_stream_of_any_length(tmp_path):
     network.load_state_dict(load_classifier().network.state_dict())
     save_classifier(network, Card(ALL_CLASSES), tmp_path / "model.pt2")
     clean = signal("QPSK", 130)
-    block = advdefense.perturber("QPSK", model=tmp_path / "model.pt2", field_conditions=False)
+    block = advdefense.perturber(
+        "QPSK", method="pdms", model=tmp_path / "model.pt2", field_conditions=False
+    )
     reference = advdefense.perturber("QPSK", method="pdms", field_conditions=False)
     expected = spr_db(clean, through(clean, reference))
     assert (
