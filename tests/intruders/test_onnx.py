@@ -85,7 +85,7 @@ def test_it_meets_the_same_checks(tmp_path):
 
 def test_it_is_refused_where_a_gradient_is_needed(model, tmp_path):
     with pytest.raises(ValueError, match="ONNX gives none"):
-        advdefense.perturber("QPSK", model=model, classes=CLASSES)
+        advdefense.perturber("QPSK", method="pdms", model=model, classes=CLASSES)
     with pytest.raises(ValueError, match="ONNX gives none"):
         advdefense.adversarial_channel(classifier=model, classes=CLASSES)
     options = "--surrogate", model, "--classes", CLASSES, "--modulation", "QPSK", "--steps", 1
