@@ -50,3 +50,11 @@ def each_instruction_set(request):
     native_kernels.use_instruction_set(request.param)
     yield request.param
     native_kernels.use_instruction_set(before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """So that no test reads or writes the user's fitted generators."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
