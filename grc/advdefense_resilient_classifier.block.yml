@@ -10,12 +10,21 @@ parameters:
   default: mixture-gan
   options: [mixture-gan, mixture-gan-cnn, single-gan-cnn, constellation, adversarial-training,
     low-pass, undefended]
+- id: classes
+  label: Classes
+  dtype: string
+  default: ''
+  hide: ${ 'none' if method == 'constellation' else 'part' }
+- id: pool
+  label: Pooled Windows
+  dtype: int
+  default: '1'
 - id: truth
   label: Truth
   dtype: string
   default: ''
-  options: ['', BPSK, QPSK, 8PSK, QAM16]
-  option_labels: [Unknown, BPSK, QPSK, 8PSK, QAM16]
+  options: ['', BPSK, QPSK, 8PSK, QAM16, PAM4, QAM64, OQPSK, PI4QPSK, APSK16, APSK32]
+  option_labels: [Unknown, BPSK, QPSK, 8PSK, QAM16, PAM4, QAM64, OQPSK, PI4QPSK, APSK16, APSK32]
 - id: live
   label: Skip When Slow
   dtype: bool
@@ -56,6 +65,7 @@ outputs:
   optional: true
 
 asserts:
+- ${ 1 <= pool <= 16 }
 - ${ search_steps >= 0 }
 - ${ restarts >= 1 }
 - ${ restarts == 1 or search_steps > 0 }
@@ -63,8 +73,8 @@ asserts:
 
 templates:
   imports: from gnuradio import advdefense
-  make: advdefense.resilient_classifier(${model}, method=${method}, search_steps=${search_steps},
-    restarts=${restarts}, truth=${truth}, live=${live})
+  make: advdefense.resilient_classifier(${model}, method=${method}, classes=${classes},
+    pool=${pool}, search_steps=${search_steps}, restarts=${restarts}, truth=${truth}, live=${live})
   callbacks:
   - set_truth(${truth})
   - 'reset()  # after a change of ${reset_on}'
@@ -83,6 +93,8 @@ documentation: |
 
   Parameters:
       Method: mixture-gan lets the best-fitting generator name the class. constellation is the same fit with no GAN, and faster. The others are there to compare with.
+      Classes: for the constellation method, any two or more of our linear modulations, with commas. Empty is the four above.
+      Pooled Windows: how many windows in a row get one verdict. More withstand a stronger attacker.
       Truth: the class to score against.
       Skip When Slow: for a radio. Windows that there is no time for are counted and skipped.
       Model: a file from "advdefense train mixture-gan". Empty is the shipped one.

@@ -10,7 +10,7 @@ namespace gr::advdefense
 {
 
 // The FFT of `values`, padded with zeros to `size`. It holds until this thread's next of that size.
-inline const sample* padded_transform(const sample* values, int count, int size)
+inline sample* padded_transform(const sample* values, int count, int size)
 {
     thread_local std::map<int, fft::fft_complex_fwd> plans;
     fft::fft_complex_fwd& plan = plans.try_emplace(size, size).first->second;

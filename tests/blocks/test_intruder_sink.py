@@ -139,3 +139,11 @@ def test_removes_dc_and_follows_a_frequency_offset(name, offset, rng):
     sink = advdefense.intruder_sink(truth=name)
     run_chain(play([samples.astype(np.complex64)]), sink)
     assert sink.frequency_offset() == pytest.approx(offset, abs=0.001) and sink.accuracy() > 0.75
+
+
+@pytest.mark.parametrize(("idle_windows", "total"), [(3, 1), (40, 0)])
+def test_the_probabilities_outlast_a_gap_between_frames_but_not_idle_air(idle_windows, total):
+    sink = advdefense.intruder_sink()
+    for samples in (signal("QPSK", 1280), np.zeros(128 * idle_windows)):
+        run_chain(play([samples.astype(np.complex64)]), sink)
+    assert sum(sink.probabilities()) == pytest.approx(total)

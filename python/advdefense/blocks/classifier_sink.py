@@ -20,6 +20,7 @@ from .failure import Fallible, stops_on_error
 from .messages import settings_in
 
 _NO_TRUTH = -1
+_IDLE_WINDOWS = 16  # in a row. Fewer may be the gap between two frames, or a fade
 _LIVE_BACKLOG = 4  # batches that may wait for the classifier before any is skipped
 
 # Probabilities `(windows, classes)`, and further true-or-false fields for the messages.
@@ -77,7 +78,7 @@ class ClassifierSink(Fallible, gr.sync_block):
             self._confusion = Confusion(self.classes, self.labels)
             self._counts = np.zeros(len(self.labels), np.int64)
             self._probabilities = np.zeros(len(self.classes))
-            self._skipped = 0
+            self._skipped = self._idle = 0
 
     def counts(self) -> dict[str, int]:
         """Windows by label, "no signal" among them."""
@@ -96,7 +97,7 @@ class ClassifierSink(Fallible, gr.sync_block):
         return max(counts, key=counts.__getitem__) if any(counts.values()) else NO_SIGNAL
 
     def probabilities(self) -> list[float]:
-        """The mean over the newest windows that held a signal; zeros on idle air."""
+        """The mean over the newest windows that held a signal; zeros once the air is idle."""
         return self._probabilities.tolist()
 
     def confusion(self) -> Confusion:
@@ -180,6 +181,8 @@ class ClassifierSink(Fallible, gr.sync_block):
         with self._lock:
             self._counts += np.bincount(labels, minlength=len(self.labels))
             self._confusion.add(batch.truths[known], labels[known])
-            self._probabilities = probabilities.sum(0) / max(1, active.sum())
+            self._idle = int(active[::-1].argmax()) if active.any() else self._idle + len(active)
+            if active.any() or self._idle >= _IDLE_WINDOWS:
+                self._probabilities = probabilities.sum(0) / max(1, active.sum())
         block = self.to_basic_block()
         publish_verdicts(block, "verdict", self.labels, labels, probabilities, batch.offsets, flags)

@@ -73,6 +73,7 @@ def _block_rates(seconds: float) -> dict[str, float]:
         "perturber_pdms": speed.perturber_rate(seconds, "pdms"),
         **speed.cloak_rates(seconds),
         "intruder_sink": speed.intruder_rate(seconds),
+        **speed.listening_rates(seconds),
         "stock_generic_mod": speed.stock_modulator_rate(seconds),
         "stock_tutorial_receiver": speed.stock_receiver_rate(seconds),
     }

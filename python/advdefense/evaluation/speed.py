@@ -21,6 +21,8 @@ from ..blocks.frame_source import frame_source
 from ..blocks.front_end import front_end
 from ..blocks.intruder_sink import intruder_sink
 from ..blocks.perturber import perturber
+from ..blocks.resilient_classifier import resilient_classifier
+from ..blocks.signal_finder import signal_finder
 from ..blocks.uncloak import uncloak
 from ..defenses import Method, make_defense
 from ..defenses.budget import Budget
@@ -30,9 +32,14 @@ from ..flowgraphs.link import Link
 from ..flowgraphs.offline import collect, play, run_chain
 from ..flowgraphs.running import run_checked
 from ..intruders.architectures import paper_cnn
+from ..intruders.model_files import load_classifier
+from ..listening.arrays import classify
+from ..listening.results import Classification
 from ..phy import modem
 from ..phy.waveform import Waveform
+from ..resilience.windows import draw
 from ..schemes import make_scheme
+from . import transmitters
 
 _WAVEFORM = Waveform.named("QPSK")
 _SPS = _WAVEFORM.sps
@@ -125,6 +132,43 @@ def perturber_rate_on(instruction_set: str, seconds: float) -> float:
 
 def intruder_rate(seconds: float) -> float:
     return _rate([intruder_sink()], _signal(1 << 18), seconds)
+
+
+def listening_rates(seconds: float) -> dict[str, float]:
+    """Of `classify` and `signal_finder` on three kinds of air, and of `resilient_classifier`."""
+    rng, model, count = (
+        np.random.default_rng(0),
+        load_classifier(),
+        max(1 << 16, round(seconds * 2**21)),
+    )
+    hiss = rng.normal(0, 0.2, 4 * count).view(complex)  # an Es/N0 of 20 dB
+    airs = {
+        "long": (
+            (_signal(2 * count // _SPS * _SPS) + hiss[: 2 * count // _SPS * _SPS]).astype(
+                np.complex64
+            ),
+            "QPSK",
+        ),
+        "bursts": (transmitters.bursts(rng, count // 2), "QPSK"),
+        "pulses": (transmitters.squitters(rng, count // 2), "OOK"),
+    }
+    classify(_signal(1 << 15), model)  # the first call loads what the others only use
+    rates = {}
+    for kind, (air, name) in airs.items():
+        start = time.process_time()
+        result = classify(air, model)
+        rates[f"classify_{kind}"] = len(air) / (time.process_time() - start)
+        rates[f"signal_finder_{kind}"] = _rate([finder := signal_finder()], air, 0)
+        for found in (result, finder.result()):
+            if not isinstance(found, Classification) or name not in {
+                x.listener for x in found.signals
+            }:
+                raise RuntimeError(f"the search missed the {name}, so its speed means nothing")
+    windows = draw(32, rng)[0].numpy().ravel()
+    for method in ("mixture-gan", "constellation"):
+        block = resilient_classifier(method=method)
+        rates[f"resilient_classifier_{method}"] = _rate([block], windows, seconds)
+    return rates
 
 
 def transmitter_rate(seconds: float, link: Link) -> float:

@@ -1,6 +1,7 @@
 """Fits constellations to symbols whose carrier is not yet known, and scores each fit."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,7 +14,7 @@ from .spectrum import TINY, power_of
 
 HALF_PI_BPSK = "PI2BPSK"
 WEAK = 0.25  # N0 / Es, or 6 dB. From there on PAM4 and QAM16 stand for all that are denser
-_WEAK_ALPHABETS = ("BPSK", HALF_PI_BPSK, "QPSK", "PI4QPSK", "PAM4", "8PSK", "QAM16")
+WEAK_ALPHABETS = ("BPSK", HALF_PI_BPSK, "QPSK", "PI4QPSK", "PAM4", "8PSK", "QAM16")
 _MOST_OUTLIERS = 0.2  # more than pilots and a header make up
 _MOST_MEAN = 0.35  # of the power. Text gives QAM16 up to 0.3, and on-off keying has 0.5
 _LEAST_USE = 0.7  # of the points that random data would have reached
@@ -36,7 +37,7 @@ class Alphabet:
         The fit is `SHAPELESS` if the symbols do not use the alphabet as data would.
         """
         fields = self.native.fit(symbols, weights)
-        usage, size = fields.pop("usage"), len(self.points)
+        usage, size, fields["alphabet"] = fields.pop("usage"), len(self.points), self.name
         if fields["score"] < 0:  # worse than noise
             return Fit(SHAPELESS, spacing=self.native.spacing, **fields)
         reached = np.count_nonzero(usage > 1 / (4 * size)) / size
@@ -75,15 +76,15 @@ def alphabets() -> dict[str, Alphabet]:
 
 
 def fit_alphabets(
-    symbols: np.ndarray, weights: np.ndarray, count: int, noise: float = 0.0
+    symbols: np.ndarray, weights: np.ndarray, count: int, tried: Collection[str] | None = None
 ) -> dict[str, Fit]:
-    """The fit of each alphabet that the symbols could come from, by name. `noise` is N0 / Es."""
+    """The fit of each alphabet that the symbols could come from, by name, or of those `tried`."""
     power = weights * power_of(symbols)
     measured = float(power @ power / weights.sum())
     # Noise only ever raises the kurtosis. Clipping and text lower it, by up to half of its excess.
     most = measured + 0.05 + (measured - 1) * (1 + 3 / count**0.5)
     fits, enough = {}, math.inf
-    tried = _WEAK_ALPHABETS if noise > WEAK else alphabets()
+    tried = tried or alphabets()
     for name, alphabet in alphabets().items():
         if name in tried and len(alphabet.points) <= enough and alphabet.native.kurtosis < most:
             fits[name] = alphabet.fit(symbols, weights, count)

@@ -1,12 +1,13 @@
 """Lets each alphabet explain the symbols with an equaliser of its own."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import scipy.fft
 
-from .alphabets import WEAK, alphabets, fit_alphabets
+from .alphabets import WEAK, WEAK_ALPHABETS, alphabets, fit_alphabets
 from .hearing import SHAPELESS, Fit
 from .repetition import is_like_data, redundancy
 from .spectrum import TINY, kurtosis, levelled, power_of, turn
@@ -66,7 +67,7 @@ def _is_steadier(before: float, after: float, taps: int, count: int) -> bool:
 
 
 def fit_equalised(
-    halves: np.ndarray, weights: np.ndarray, count: int, noise: float
+    halves: np.ndarray, weights: np.ndarray, count: int, noise: float, tried: Collection[str] | None
 ) -> tuple[list[Fit], np.ndarray | None]:
     """Each alphabet's best fit, best first, and the taps if they took half of the error away.
 
@@ -75,8 +76,9 @@ def fit_equalised(
         weights: Of the symbols.
         count: How many of those are distinct.
         noise: N0 / Es.
+        tried: The alphabets. The default is all that the noise lets be told apart.
     """
-    contest = _Contest(halves, weights, count, noise)
+    contest = _Contest(halves, weights, count, tried or (WEAK_ALPHABETS if noise > WEAK else None))
     plain = contest.leader.score
     for length in sorted({min(each, count // _SYMBOLS_A_TAP) | 1 for each in _LENGTHS}):
         is_settled = contest.is_decided() and contest.leader.is_clean(noise)
@@ -94,12 +96,14 @@ def fit_equalised(
 class _Contest:
     """Keeps each alphabet's best fit so far, and the taps of the `leader`."""
 
-    def __init__(self, halves: np.ndarray, weights: np.ndarray, count: int, noise: float) -> None:
-        self._halves, self._weights, self._count = halves, weights, count
+    def __init__(
+        self, halves: np.ndarray, weights: np.ndarray, count: int, tried: Collection[str] | None
+    ) -> None:
+        self._halves, self._weights, self._count, self._tried = halves, weights, count, tried
         symbols = levelled(halves[::2], LEVEL_SPAN, weights)
         self.kurtosis = kurtosis(symbols[weights > 0])
         self._plain = symbols
-        self.fits = fit_alphabets(symbols, weights, count, noise)
+        self.fits = fit_alphabets(symbols, weights, count, tried)
         self.leader = max(self.fits.values(), key=lambda fit: fit.score)
         self.taps: np.ndarray | None = None
 
@@ -115,7 +119,9 @@ class _Contest:
             spread = kurtosis(symbols[self._weights > 0])
             if _is_steadier(self.kurtosis, spread, length, self._count):
                 self.kurtosis = spread
-                self._enter(fit_alphabets(symbols, self._weights, self._count), symbols, taps)
+                self._enter(
+                    fit_alphabets(symbols, self._weights, self._count, self._tried), symbols, taps
+                )
         if self.leader.error < _NOISE_DOUBT * noise and self.leader.name != SHAPELESS:
             return
         ranked = sorted(self.fits.keys() - {SHAPELESS}, key=lambda name: -self.fits[name].score)
@@ -127,7 +133,9 @@ class _Contest:
             self._decide(equaliser, name)
         if self.leader is not before and self.taps is not None and not self.leader.is_tight:
             symbols, taps = self._through(equaliser, self.taps)
-            self._enter(fit_alphabets(symbols, self._weights, self._count), symbols, taps)
+            self._enter(
+                fit_alphabets(symbols, self._weights, self._count, self._tried), symbols, taps
+            )
 
     def _decide(self, equaliser: Equaliser, name: str) -> None:
         """Move the taps towards one alphabet's own decisions, while that pays."""

@@ -30,6 +30,7 @@ from .spurs import find_spur, glide
 from .unclocked import OOK, Pulses, by_frequency, find_pulses
 
 _KEPT_SYMBOLS = 1024  # for a picture
+_WORSE, _TELLING_ERROR = 1.5, 0.01  # by which one burst's error exceeds another's by chance
 _TELLING_DC = 0.003  # of the signal's power: a shift that QAM64 would feel
 # Of the power, in a line at the centre. On-off keying and AM have half or more, unless their pulses
 # are short, and then what is left looks like BPSK.
@@ -80,7 +81,11 @@ def recognise(spectrum: Spectrum, band: Band, lesson: Lesson, card: Card) -> Fin
         return Finding(_evidence(spectrum.length, band, TOO_SHORT))
     listener = _listener(spectrum, band)
     hearing = listener.hear(lesson.family, lesson.line)
-    if not hearing or not hearing.is_good or hearing.best.error > 1.5 * lesson.error + 0.01:
+    if (
+        not hearing
+        or not hearing.is_good
+        or hearing.best.error > _WORSE * lesson.error + _TELLING_ERROR
+    ):
         return None
     if hearing.best.bias > _TELLING_DC + lesson.bias:
         return None

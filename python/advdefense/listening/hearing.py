@@ -46,6 +46,7 @@ class Fit:
     spacing: float = 0.0  # the squared distance between the alphabet's nearest points
     outliers: float = 0.0  # the share of the symbols that lie near no point
     bias: float = 0.0  # the power of a shift that all the points share
+    alphabet: str = ""  # which one was fitted, even if the fit is `SHAPELESS`
     expected: np.ndarray | None = None  # each symbol without noise: on its carrier, or its level
 
     @property

@@ -1,5 +1,6 @@
 """Hears a signal as PSK, QAM or OQPSK at a given symbol rate."""
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,7 @@ _TWINS = {
 }
 _EYE_STEPS, _EYE_SYMBOLS = np.linspace(-1, 1, 21), 128
 # Cycles a symbol, for twice OQPSK's carrier. Text has lines of its own, a quarter away.
-_TONE_REACHES = (0.11, 0.3)
+_NEAR, _FAR = 0.11, 0.3
 _PHASE_SPAN, _TIMING_SPAN = 192, 768  # symbols over which OQPSK's two lines are averaged
 
 
@@ -72,8 +73,13 @@ def _centre_bin(bins: np.ndarray) -> int | None:
     return round(float(weights @ steps / weights.sum()))
 
 
-def hear_linear(spectrum: Spectrum, line: Line, noise: float) -> Hearing | None:
-    """`noise` is its density over the signal's power. None means that no symbol was new."""
+def hear_linear(
+    spectrum: Spectrum, line: Line, noise: float, tried: Collection[str] | None = None
+) -> Hearing | None:
+    """As any alphabet, or one of those `tried`. None means that no symbol was new.
+
+    `noise` is its density over the signal's power.
+    """
     bins, length = _symbol_spectrum(spectrum, line.frequency)
     size, centre = len(bins) // _SPS, _centre_bin(bins)
     steps = scipy.fft.ifftshift(np.arange(-size, size))
@@ -87,7 +93,7 @@ def hear_linear(spectrum: Spectrum, line: Line, noise: float) -> Hearing | None:
         return None
     halves = levelled(halves, 2 * LEVEL_SPAN, weights.repeat(2))
     count = distinct(halves[::2], weights)
-    fits, taps = fit_equalised(halves, weights, count, noise * line.frequency)
+    fits, taps = fit_equalised(halves, weights, count, noise * line.frequency, tried)
     if fits[0].name in _TWINS:
         twin, distance = _TWINS[fits[0].name]
         if abs(fits[0].offset) > distance / 3:  # the spectrum's centre lies between theirs
@@ -103,14 +109,24 @@ def hear_linear(spectrum: Spectrum, line: Line, noise: float) -> Hearing | None:
 
 def hear_offset(spectrum: Spectrum, line: Line) -> Hearing | None:
     """As OQPSK. None means that no symbol was new."""
-    near = _hear_offset(spectrum, line, _TONE_REACHES[0])
+    near = _hear_offset(spectrum, line, _steady_tone)
     if not near or (near.best.name == "OQPSK" and near.best.shows_through(0)):
         return near
-    far = _hear_offset(spectrum, line, _TONE_REACHES[1])
+    far = _hear_offset(spectrum, line, lambda _, above: follow_tone(above, _FAR))
     return far if far and far.best.score > near.best.score else near
 
 
-def _hear_offset(spectrum: Spectrum, line: Line, reach: float) -> Hearing | None:
+def _steady_tone(below: np.ndarray, above: np.ndarray) -> tuple[float, float]:
+    """The frequency that both have, with no glide. In a short burst neither is sure alone."""
+    size = scipy.fft.next_fast_len(8 * len(above))
+    steps = np.arange(-int(_NEAR * size), int(_NEAR * size) + 1)
+    heights = np.abs(scipy.fft.fft(np.array([below, above]), size)[:, steps]).sum(0)
+    return steps[heights.argmax()] / size, 0.0
+
+
+def _hear_offset(
+    spectrum: Spectrum, line: Line, follow: Callable[[np.ndarray, np.ndarray], tuple[float, float]]
+) -> Hearing | None:
     """OQPSK's square has a line on each side of twice the carrier, a symbol rate away."""
     rate = line.frequency
     samples, true_rate = spectrum.tune(_FINE_SPS * rate, rate, lambda f: _matched(f / rate))
@@ -121,7 +137,7 @@ def _hear_offset(spectrum: Spectrum, line: Line, reach: float) -> Hearing | None
         uniform_filter1d(turn(square, side * time / sps), round(sps))[instants.astype(int)]
         for side in (1, -1)
     )
-    frequency, glide = follow_tone(above, reach)
+    frequency, glide = follow(below, above)
     middle = np.arange(len(above)) - len(above) / 2
     cycles = (frequency + glide * middle / 2) * middle
     below, above = (uniform_filter1d(turn(tone, -cycles), _PHASE_SPAN) for tone in (below, above))

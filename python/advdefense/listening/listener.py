@@ -12,7 +12,7 @@ from .fsk import OTHER_FSK, hear_fsk, multiple
 from .hearing import EXPECTED, FEWEST_DISTINCT, SHAPELESS, Family, Hearing
 from .linear import has_two_tones, hear_linear, hear_offset
 from .lines import CERTAIN, SLOWEST_OFFSET, Line, fsk_rates, linear_rates, offset_rates
-from .spectrum import TINY, Spectrum, kurtosis, levelled, power_of
+from .spectrum import NOISE_SHARE, TINY, Spectrum, kurtosis, levelled, power_of
 
 # The kurtosis of the envelope, less the noise's share. It is under 1.04 for FSK behind our filter,
 # and over 1.08 for OQPSK, the steadiest linear modulation, at any roll-off up to 0.5.
@@ -26,6 +26,11 @@ _WEAK = 3.0  # in the band, or 5 dB
 _MSK = ("GMSK", "CPFSK")
 _DENSE_ENVELOPE = 1.2  # QAM and APSK have 1.3 or more
 _FSK_LEAD = 1.5  # times a linear fit's score, for FSK that has an envelope
+_OVERSAMPLING = 3  # of the skirts' reach: a little more than the filter passes on both sides
+_LEAST_SHARE = 0.3  # of the power that is signal; under that, the noise's estimate decides all
+_ENDS = 32  # the share of a burst, at each end, that its ramp and our filter may spoil
+_LEVEL_SPAN = 192  # samples, or about 80 symbols, within which a fade barely moves
+_NEARLY = 0.1  # of a rate
 _BYTE = 8  # symbols
 _TRIES: dict[Family, int] = {"linear": 4, "offset": 1, "fsk": 4}  # rates
 _LONG = 1500  # symbols, in which any linear modulation's line is certain
@@ -56,11 +61,16 @@ class Listener:
     @cached_property
     def envelope(self) -> float:
         """The kurtosis that the envelope would have without noise."""
-        samples, _ = self.spectrum.tune(3 * self.reach, _ENVELOPE_REACH * self.reach)
-        passed = min(2.45 * self.reach, 1)  # the filter's width, less half of each soft edge
-        share = max(1 - self.noise * passed / (power_of(samples).mean() + TINY), 0.3)
-        trim = len(samples) // 32
-        return 2 - (2 - kurtosis(levelled(samples[trim : len(samples) - trim], 192))) / share**2
+        samples, _ = self.spectrum.tune(
+            _OVERSAMPLING * self.reach, reach := _ENVELOPE_REACH * self.reach
+        )
+        passed = min(2 * reach * NOISE_SHARE, 1)
+        share = max(1 - self.noise * passed / (power_of(samples).mean() + TINY), _LEAST_SHARE)
+        trim = len(samples) // _ENDS
+        return (
+            2
+            - (2 - kurtosis(levelled(samples[trim : len(samples) - trim], _LEVEL_SPAN))) / share**2
+        )
 
     @property
     def is_weak(self) -> bool:
@@ -132,7 +142,12 @@ class Listener:
         fsk = self._as_fsk(rate, guess) if score < _BEYOND_FSK else None
         fsk = fsk if fsk and fsk.count >= _FEWEST_ROUGH else None
         # 4FSK of index 1/2 is PI4QPSK at twice its rate.
-        if fsk and rival and fsk.best.score < _FSK_LEAD * score and rival.rate < 1.9 * fsk.rate:
+        if (
+            fsk
+            and rival
+            and fsk.best.score < _FSK_LEAD * score
+            and rival.rate < (2 - _NEARLY) * fsk.rate
+        ):
             fsk = None
         # No filter gives PSK a constant envelope, but one makes MSK of OQPSK and of PI2BPSK.
         is_staggered = rival and rival.best.name in ("OQPSK", HALF_PI_BPSK) and not fsk
@@ -223,7 +238,11 @@ class Listener:
                 )
             ]
         # Idle flags and text have their strongest line at the rate of their bytes.
-        if lines and lines[0].strength > CERTAIN and _BYTE * lines[0].frequency < 3 * self.reach:
+        if (
+            lines
+            and lines[0].strength > CERTAIN
+            and _BYTE * lines[0].frequency < _OVERSAMPLING * self.reach
+        ):
             lines.append(Line(_BYTE * lines[0].frequency, EXPECTED))
         return lines
 

@@ -13,6 +13,7 @@ TINY = 1e-30
 WHOLE = 0.99  # a band this wide is the whole circle of frequencies, and has no edges
 _CACHED = 1 << 15  # samples that are transformed at once
 _EDGES = 16  # a filter's band over each of its soft edges
+NOISE_SHARE = 1 - 1 / _EDGES  # of the noise in its band that it passes: each edge passes half
 
 
 def power_of(samples: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ _SHORT_GAP = 1400  # independent samples, in whose level that much energy is 4 s
 _TONE_KURTOSIS = 1.25  # noise has 2
 _LESSONS_TRIED = 2
 _ALL = 0.85  # of a burst's power; a signal's core holds 0.95 or more
+_LOUD = 3  # times the noise, for a burst whose own samples show its shape
 _LONGEST_SQUITTER = 4096  # samples, for a burst of pulses that fills the band
 _BURSTY = 2.5  # a block's kurtosis; noise has 2
 _WIDE = 0.45  # a band that leaves little noise to be seen beside it
@@ -79,7 +80,7 @@ class _Walk:
         noise = quantile(np.array([level for *_, level in stretches] or [0]), 0.1)
         for start, stop, level in stretches:
             burst = samples[start:stop]
-            if level < 3 * noise or len(burst) > _LONGEST_SQUITTER:
+            if level < _LOUD * noise or len(burst) > _LONGEST_SQUITTER:
                 continue
             if (carrier := wide_pulses_carrier(burst, noise)) is not None:
                 band = replace(

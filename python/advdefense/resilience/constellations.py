@@ -16,13 +16,13 @@ def locked_turn(name: str) -> torch.Tensor:
     return phasor(-(points ** SYMMETRY[name]).sum().angle() / SYMMETRY[name])
 
 
-_POINTS = {name: torch.tensor(MODULATIONS[name].points) * locked_turn(name) for name in CLASSES}
+POINTS = {name: torch.tensor(MODULATIONS[name].points) * locked_turn(name) for name in CLASSES}
 
 
 def constellation_errors(windows: torch.Tensor) -> torch.Tensor:
     """`(count, classes)`: the mean squared distance from the symbols to their nearest points."""
     locks, errors = acquire(SYNCHRONISER.synchronise(windows)[0]), []
-    for name, points in _POINTS.items():
+    for name, points in POINTS.items():
         lock = locks[SYMMETRY[name]]
         for feedback in REFITS:
             lock = lock.refit(_nearest(lock.symbols, points), feedback)

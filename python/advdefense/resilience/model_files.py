@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -51,10 +52,18 @@ def load_networks(model: str | Path | None = None) -> Networks:
 
 
 def load_resilient(
-    model: str | Path | None = None, method: str | None = None, search: Search = ENCODER_ONLY
+    model: str | Path | None = None,
+    method: str | None = None,
+    search: Search = ENCODER_ONLY,
+    classes: Sequence[str] | str | None = None,
+    pool: int = 1,
 ) -> ResilientClassifier:
-    """The classifier that survives attacks best, or another of `METHODS`."""
-    return ResilientClassifier(method or DEFAULT_METHOD, load_networks(model), search)
+    """The classifier that survives attacks best, or another of `METHODS`.
+
+    With `classes`, the default is `constellation`, which alone takes any.
+    """
+    method = method or ("constellation" if classes else DEFAULT_METHOD)
+    return ResilientClassifier(method, load_networks(model), search, classes, pool)
 
 
 def _read(path: Path) -> dict[str, torch.Tensor]:

@@ -28,8 +28,10 @@ SYNCHRONISER = BlindSynchroniser(SYMBOLS, SPS, ROLLOFF)
 Batch = tuple[torch.Tensor, torch.Tensor]  # complex windows `(count, WINDOW)`, and class indices
 
 
-def draw(per_class: int, rng: np.random.Generator, conditions: Conditions = FADING) -> Batch:
-    return conditions.heard_windows(per_class, WINDOW, rng)
+def draw(
+    per_class: int, rng: np.random.Generator, conditions: Conditions = FADING, pool: int = 1
+) -> Batch:
+    return conditions.heard_windows(per_class, pool * WINDOW, rng)
 
 
 def evaluate(model: Model, windows: torch.Tensor) -> torch.Tensor:

@@ -8,7 +8,7 @@ from ...resilience.mixture import PLAIN_SEARCH, Search
 from ...resilience.windows import CLASSES
 from ..statistics import wilson_interval
 from .mixture_gan_plots import plot, select
-from .mixture_gan_points import BlackBox, Collapse, SearchCost, WhiteBox
+from .mixture_gan_points import BlackBox, Collapse, PooledWhiteBox, SearchCost, SixClasses, WhiteBox
 from .runner import Row, Run, Study, StudyPoint, Summary
 
 _CURVE_PSR_DB = (-24, -20, -16, -13, -10, -8, -7, -5, -2)
@@ -30,6 +30,11 @@ def _points(run: Run) -> list[StudyPoint]:
         BlackBox(size(250, 8), "table", Attack("pgd", steps=steps)),
         *(BlackBox(size(125, 8), "curve", Attack("fgsm", psr_db)) for psr_db in curve),
         WhiteBox(size(24, 2), Attack("adaptive", steps=steps), white_box),
+        PooledWhiteBox(
+            size(12, 1), Attack("adaptive", -20.0, steps=steps), pool=2 if run.quick else 4
+        ),
+        SixClasses(size(200, 2), pool=1),
+        SixClasses(size(100, 1), pool=4),
         SearchCost(size(8, 1), _SEARCHES[-1:] if run.quick else _SEARCHES, block_repeats=20),
         Collapse(size(128, 16)),
     ]
@@ -90,6 +95,7 @@ def _summarise(rows: list[Row]) -> Summary:
     }
     accuracies = [row for row in rows if row["part"] in ("table", "white-box")]
     searches, collapse = select(rows, part="search"), select(rows, part="collapse")
+    options = select(rows, part="options")
     defended = headline["defended"]
     low, high = wilson_interval(
         round(defended["accuracy"] * defended["windows"]), defended["windows"]
@@ -106,6 +112,7 @@ def _summarise(rows: list[Row]) -> Summary:
             name: {_column(row): row["accuracy"] for row in select(accuracies, method=name)}
             for name in METHODS
         },
+        "options": {f"{x['method']}, {_column(x)}": x["accuracy"] for x in options},
         "speed_ratio": searches[-1]["cpu_seconds"] / searches[0]["cpu_seconds"],
         "generated_shares": {row["generator"]: [row[c] for c in CLASSES] for row in collapse},
     }
@@ -114,6 +121,10 @@ def _summarise(rows: list[Row]) -> Summary:
         f"The substitute scores {data['substitute_accuracy']:.1%} when clean. Under its FGSM, "
         f"{DEFAULT_METHOD} scores {low:.1%} to {high:.1%} (95% interval).",
         *(_confusion_table(name, row) for name, row in headline.items()),
+        tabulate(
+            [[x["method"], _column(x), f"{x['accuracy']:.1%}", x["windows"]] for x in options],
+            ["method", "attack", "accuracy", "verdicts"],
+        ),
         _search_table(searches),
         f"The block is {data['speed_ratio']:.0f} times as fast as the last search.",
         _collapse_table(collapse),

@@ -21,14 +21,24 @@ from ...resilience.detection import looks_attacked
 from ...resilience.gan import sample
 from ...resilience.methods import DEFAULT_METHOD, METHODS, at_any_level, build_method
 from ...resilience.mixture import Search
-from ...resilience.model_files import SHIPPED, load_networks
+from ...resilience.model_files import SHIPPED, load_networks, load_resilient
 from ...resilience.networks import Networks
-from ...resilience.windows import CLASSES, SYMBOLS, SYNCHRONISER, Batch, draw, evaluate
+from ...resilience.windows import (
+    CLASSES,
+    FADING,
+    SYMBOLS,
+    SYNCHRONISER,
+    WINDOW,
+    Batch,
+    draw,
+    evaluate,
+)
 from ..speed import one_core
 from .runner import Row, Run
 
 _ATTACK_BATCH = 32
 _PLOTTED_WINDOWS = 6
+_SIX = ("BPSK", "QPSK", "8PSK", "PAM4", "QAM16", "QAM64")
 
 
 @dataclass(frozen=True)
@@ -58,8 +68,8 @@ def _fgsm_attacked(networks: Networks, batch: Batch) -> torch.Tensor:
     return _attacked(Attack("fgsm", DEFAULT_PSR_DB), at_any_level(networks.substitute), batch)
 
 
-def _score(labels: torch.Tensor, called: torch.Tensor) -> Row:
-    confusion = Confusion(CLASSES, CLASSES).add(labels.numpy(), called.numpy())
+def _score(labels: torch.Tensor, called: torch.Tensor, classes: tuple[str, ...] = CLASSES) -> Row:
+    confusion = Confusion(classes, classes).add(labels.numpy(), called.numpy())
     counts = confusion.counts.tolist()
     return {"windows": confusion.total, "accuracy": confusion.accuracy, "confusion": counts}
 
@@ -140,6 +150,62 @@ class _Victim:
             self.called[rows] = evaluate(self.model, tried[rows]).argmax(1)
             fooled = rows & (self.called != self.labels)
             self.heard[fooled] = tried[fooled]
+
+
+@dataclass(frozen=True)
+class PooledWhiteBox(_OnWindows):
+    """`attack` on the `constellation` method's verdict for `pool` windows in a row.
+
+    A row is right only if it survives the attack on its whole, and that on each window by itself.
+    """
+
+    attack: Attack
+    pool: int
+
+    def measure(self, run: Run) -> list[Row]:
+        model = build_method("constellation", load_networks())
+        rows, labels = draw(
+            self.per_class, np.random.default_rng(run.seed_for(self)), pool=self.pool
+        )
+        victim = _Victim(model, rows, labels)
+        common: Row = {"part": "options", "method": f"constellation, {self.pool} windows pooled"}
+        clean = common | {"attack": "clean", "psr_db": None} | _score(labels, victim.called)
+        for parts in (self.pool, 1):
+            if (left := victim.called == labels).any():
+                pieces = unit_power(rows[left].reshape(int(left.sum()) * parts, -1))
+                levels = rows[left].reshape(len(pieces), -1).abs().square().mean(1, True).sqrt()
+                batch = pieces, labels[left].repeat_interleave(parts)
+                tried = rows.clone()
+                added = self.attack.perturbation(model, *batch) * levels
+                tried[left] += added.reshape(-1, rows.shape[1])
+                victim.hear(tried, left)
+        attacked = {"attack": f"white-box {self.attack.method}", "psr_db": self.attack.psr_db}
+        return [clean, common | attacked | _score(labels, victim.called)]
+
+
+@dataclass(frozen=True)
+class SixClasses(_OnWindows):
+    """The evasion paper's linear modulations, under FGSM against the substitute's answer."""
+
+    pool: int
+
+    def measure(self, run: Run) -> list[Row]:
+        rng, substitute = np.random.default_rng(run.seed_for(self)), load_networks().substitute
+        rows, labels = draw(self.per_class, rng, replace(FADING, classes=_SIX), self.pool)
+        windows, model = unit_power(rows.reshape(-1, WINDOW)), at_any_level(substitute)
+        batch = windows, evaluate(model, windows).argmax(1)
+        attacked = _attacked(Attack("fgsm"), model, batch)
+        levels = rows.reshape(-1, WINDOW).abs().square().mean(1, True).sqrt()
+        classifier = load_resilient(classes=_SIX, pool=self.pool)
+        method = f"constellation, six classes, {self.pool * SYMBOLS} symbols"
+        return [
+            {"part": "options", "method": method, "attack": attack, "psr_db": psr_db}
+            | _score(labels, torch.from_numpy(classifier.probabilities(heard).argmax(1)), _SIX)
+            for attack, psr_db, heard in (
+                ("clean", None, rows),
+                ("fgsm", DEFAULT_PSR_DB, (attacked * levels).reshape(rows.shape)),
+            )
+        ]
 
 
 @dataclass(frozen=True)
