@@ -1,6 +1,7 @@
 """Measures one stretch of one band, and asks the listener what it is."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,6 +56,7 @@ class Lesson:
     name: str
     error: float
     bias: float
+    is_timed: bool
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def recognise(spectrum: Spectrum, band: Band, lesson: Lesson, card: Card) -> Fin
         return None
     if lesson.family == "fsk" and listener.envelope > CONSTANT_ENVELOPE:
         return None
-    finding = _finding(listener, hearing, band, card, is_stated=False)
+    finding = _finding(listener, hearing, band, card, lesson.is_timed)
     return finding if lesson.name in finding.evidence.contenders else None
 
 
@@ -133,18 +135,12 @@ def examine(
     versions += [whole] if spur or is_own_dc else []
     if len(versions) > 1 and as_it_came.envelope < CONSTANT_ENVELOPE:  # the line is FSK's own
         versions = [whole]
-    hearing, chosen = None, listener
-    for version in versions:
-        heard = _steadied(version, band, listener if version is samples else None)
-        rival = heard.listen(rate, 1 / card.sps)
-        if rival and (not hearing or _merit(rival) > _merit(hearing)):
-            hearing, chosen = rival, heard
-        if hearing and hearing.best.is_tight and hearing.best.bias < _TELLING_DC:
-            break
+    listeners = (_steadied(x, band, listener if x is samples else None) for x in versions)
+    chosen, hearing = _best_hearing(listeners, rate, 1 / card.sps) or (listener, None)
 
     finding = Finding(replace(evidence, flaw=NO_RATE))
     if hearing:
-        finding = _finding(chosen, hearing, band, card, is_stated=bool(rate))
+        finding = _finding(chosen, hearing, band, card, is_timed=bool(rate))
     evidence = finding.evidence
     if (
         spur
@@ -196,6 +192,18 @@ def _steadied(samples: np.ndarray, band: Band, listener: Listener | None) -> Lis
     return _listener(Spectrum(turn(samples, -slope * time**2 / 2)), band)
 
 
+def _best_hearing(
+    listeners: Iterable[Listener], rate: float | None, guess: float
+) -> tuple[Listener, Hearing] | None:
+    heard = []
+    for listener in listeners:
+        if hearing := listener.listen(rate, guess):
+            heard.append((listener, hearing))
+            if hearing.best.is_tight and hearing.best.bias < _TELLING_DC:
+                break
+    return max(heard, key=lambda pair: _merit(pair[1]), default=None)
+
+
 def _merit(hearing: Hearing) -> float:
     """A fit can follow a shift of its points, which would mislead the model."""
     return hearing.best.score - 2 * hearing.best.bias if hearing.is_good else -math.inf
@@ -207,12 +215,12 @@ def _noise(band: Band, hearing: Hearing) -> float:
 
 
 def _finding(
-    listener: Listener, hearing: Hearing, band: Band, card: Card, is_stated: bool
+    listener: Listener, hearing: Hearing, band: Band, card: Card, is_timed: bool
 ) -> Finding:
     best, noise, is_fsk = hearing.best, _noise(band, hearing), hearing.family == "fsk"
     evidence = _evidence(listener.spectrum.length, band)
     evidence.rate = hearing.rate
-    evidence.is_timed = hearing.is_keyed or is_stated or (is_fsk and hearing.count > _FIRM_CLOCK)
+    evidence.is_timed = hearing.is_keyed or is_timed or (is_fsk and hearing.count > _FIRM_CLOCK)
     evidence.symbols = best.symbols[len(best.symbols) // 50 :][:_KEPT_SYMBOLS].astype(np.complex64)
     lesson = None
     if hearing.is_good:
@@ -231,7 +239,13 @@ def _finding(
         ):
             shift = evidence.centre - band.centre
             lesson = Lesson(
-                band.moved(shift), hearing.family, hearing.line, best.name, best.error, best.bias
+                band.moved(shift),
+                hearing.family,
+                hearing.line,
+                best.name,
+                best.error,
+                best.bias,
+                evidence.is_timed,
             )
     if evidence.contenders <= {SHAPELESS}:
         clean_kurtosis = 2 - (2 - hearing.kurtosis) * (1 + min(noise, 0.3)) ** 2
