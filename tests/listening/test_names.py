@@ -128,3 +128,10 @@ def test_a_fit_finds_the_carrier_and_scores_as_the_true_likelihood_does(name, rn
     likelihood = logsumexp(-distances / power, 1) - np.log(power * len(alphabet.points))
     assert fit.score == pytest.approx(np.mean(likelihood + np.abs(still) ** 2), abs=0.05)
     assert (fit.offset, fit.error) == pytest.approx((0.013, power), rel=0.08)
+
+
+def test_slow_fsk_with_sharp_steps_is_heard_at_its_own_rate(model, rng):
+    tones = np.repeat(rng.choice([-0.025, 0.025], 120), 100)
+    air = np.exp(2j * np.pi * (tones + 0.1).cumsum()) + noise(rng, len(tones), 30)
+    (found,) = advdefense.classify(air, model).signals
+    assert (found.listener, found.symbol_rate) == ("2FSK", pytest.approx(0.01, rel=0.01))

@@ -59,6 +59,7 @@ class Evidence:
     def name(self, modulation: str) -> None:
         """For a kind of signal whose test has no rival."""
         self.fits, self.flaw, self.is_noise, self.is_clean = {modulation: 0.0}, None, False, True
+        self.fitted, self.is_perturbed = 0, False
 
 
 def distance(one: Evidence, other: Evidence) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from .alphabets import HALF_PI_BPSK
 from .equalising import Equaliser, gains
 from .fsk import OTHER_FSK, hear_fsk, multiple
-from .hearing import EXPECTED, FEWEST_DISTINCT, SHAPELESS, Family, Hearing
+from .hearing import EXPECTED, FEWEST_DISTINCT, GOOD_FSK, SHAPELESS, Family, Hearing
 from .linear import has_two_tones, hear_linear, hear_offset
 from .lines import CERTAIN, SLOWEST_OFFSET, Line, fsk_rates, linear_rates, offset_rates
 from .spectrum import NOISE_SHARE, TINY, Spectrum, kurtosis, levelled, power_of
@@ -197,7 +197,7 @@ class Listener:
         heard = []
         for line in self._lines(family, rate, guess):
             hearing = self.hear(family, line)
-            if family == "fsk" and hearing and hearing.is_good and not rate:
+            if family == "fsk" and hearing and hearing.best.score > GOOD_FSK and not rate:
                 slower = Line(line.frequency / multiple(hearing), line.strength)
                 hearing = hearing if slower == line else self.hear(family, slower)
             if hearing:

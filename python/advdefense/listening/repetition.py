@@ -73,5 +73,6 @@ def distinct(symbols: np.ndarray, weights: np.ndarray) -> int:
     energy = power_of(values).cumsum(dtype=float)
     early, late = energy[-2::-1], energy[-1] - energy[:-1]
     is_copy = echoes > _ALIKE**2 * early * late + TINY
+    is_copy[: is_copy.argmin()] = False  # neighbours that are alike are not yet a repeat
     is_copy &= np.minimum(early, late) > _OVERLAP * energy[-1] / count
     return min(count, int(is_copy.argmax()) + 1) if is_copy.any() else count

@@ -22,9 +22,10 @@ def parts_of(rows: torch.Tensor) -> torch.Tensor:
 def pooled(errors: torch.Tensor, rows: int) -> torch.Tensor:
     """Each class's error in a whole row, from those `(parts, classes)` in its parts.
 
-    For PSK it is the median, so an attack that spends all on one window gains nothing. For QAM16 it
+    For PSK it is the lesser of the median and the mean: breaking one window's lock does not move
+    the first, and crowding the same energy into most windows does not move the second. For QAM16 it
     is the least, because a weak attack can break its lock but cannot fake its fit. The gradient
-    reaches all the parts that are near the chosen one.
+    reaches all the parts that are near the chosen value.
     """
     errors = errors.unflatten(0, (rows, -1))
     if errors.shape[1] == 1:
@@ -33,4 +34,4 @@ def pooled(errors: torch.Tensor, rows: int) -> torch.Tensor:
     chosen = torch.where(_BY_LEAST, fixed.amin(1), fixed.median(1).values)
     distances = (fixed.log() - chosen[:, None].log()).abs()
     soft = (errors * (-distances / _SOFTNESS).softmax(1)).sum(1)
-    return chosen + soft - soft.detach()
+    return torch.minimum(chosen + soft - soft.detach(), errors.mean(1))
