@@ -36,5 +36,5 @@ def glimpse(samples: np.ndarray, model: Classifier, centre: float, sps: float) -
         flaw=TONE if is_tone else None,
         is_assumed=True,
     )
-    record(evidence, *ask(model, [windows]), len(windows))
+    record(evidence, ask(model, [windows])[0], len(windows))
     return [evidence]

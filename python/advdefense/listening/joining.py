@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from .evidence import Evidence, differ, distance
 
 _GAP = 8  # independent samples between two stretches; our own frames leave 20 or more
@@ -57,7 +55,9 @@ def _pooled(old: Evidence, new: Evidence) -> Evidence:
     pooled.noise += share * (other.noise - main.noise)
     if main.log_probabilities is not None and other.log_probabilities is not None:
         pooled.log_probabilities = main.log_probabilities + other.log_probabilities
-        pooled.judged, pooled.votes = main.judged + other.judged, np.add(main.votes, other.votes)
+        pooled.judged = main.judged + other.judged
+    if main.votes is not None and other.votes is not None:
+        pooled.votes = main.votes + other.votes
     pooled.is_timed = main.is_timed or other.is_timed
     pooled.is_perturbed = main.is_perturbed or other.is_perturbed
     # An alphabet that was not worth trying on a stretch explains nothing of it.

@@ -162,7 +162,7 @@ def spectrogram(samples: np.ndarray, size: int, most: int | None = None) -> np.n
         ((len(samples) - size) // hop + 1, size),
         (hop * samples.itemsize, samples.itemsize),
     )
-    frames = np.ndarray(shape, samples.dtype, samples, strides=strides)
+    frames: np.ndarray = np.ndarray(shape, samples.dtype, samples, strides=strides)
     cells = np.empty(shape, frames.real.dtype)
     for first in range(0, len(cells), step := max(1, _CACHED // size)):
         bins = scipy.fft.fft(frames[first : first + step] * _hann(size), overwrite_x=True)
