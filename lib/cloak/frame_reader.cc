@@ -19,8 +19,9 @@ constexpr float GOOD_MISFIT = 0.01, MUTED_MISFIT = 0.7; // when to look for puls
 // error of one cycle spreads 1.2% of the power outside the bins.
 constexpr double LARGE_DELAY = 0.06, LARGE_TURN = 0.15, SPREAD_PER_TURN = 0.012;
 constexpr int PASSES = 10, FIRST_PASSES = 3, HALVINGS = 2;
-constexpr float SETTLED = 0.93;   // of the misfit before a pass
-constexpr int REFIT_INTERVAL = 6; // frames, while the echoes are steady
+constexpr float SETTLED = 0.93;        // of the misfit before a pass
+constexpr int REFIT_INTERVAL = 6;      // frames, while the echoes are steady
+constexpr float TRUSTED_MISFIT = 0.03; // above it, a pulse may have passed for echoes
 
 // The share of each frame's error that the loops take up. They settle in about 10 frames, and
 // follow a steady drift with no lag.
@@ -142,7 +143,7 @@ std::optional<opened_frame> frame_reader::open(const sample* window, int64_t sta
     path.frequency = expected.path.frequency + weight * error, link.drift += RATE_LOOP * error;
     if (d_drifted && !d_echoes_changed)
         path.taps = *d_drifted;
-    if (d_echoes_changed || (d_drifted && path.taps_needed > 1))
+    if (misfit < TRUSTED_MISFIT && (d_echoes_changed || (d_drifted && path.taps_needed > 1)))
         link.place += path.recentre() * chip_samples();
     return unseal(link);
 }

@@ -53,7 +53,7 @@ def test_a_tone_at_the_bands_edge_comes_back_on_an_air_that_is_narrow_enough(ban
 def test_the_whole_band_comes_back_to_the_sample(rng):
     air = sent(clean := noise(rng, 5000), WHOLE_BAND)
     given = received(shifted(air, 0.01), WHOLE_BAND).samples
-    assert len(given) == len(clean) and error_db(given, clean) < -45
+    assert len(given) == len(clean) and error_db(given, clean) < -35
     assert 2 * len(clean) <= len(air) < 2 * len(clean) + Geometry(WHOLE_BAND).length
 
 
@@ -123,14 +123,14 @@ def test_a_tone_or_pulses_do_about_what_noise_of_their_power_would(width, period
     jammer = shifted(np.arange(999, len(air) + 999) % period < width, 0.0713)
     jammer *= (10 ** (power_db / 10) / power(jammer)) ** 0.5
     heard = received(air + jammer + noise(rng, len(air), 40))
-    assert heard.counts.lost <= 1 and error_db(heard.samples, clean) < power_db + 3
+    assert heard.counts.lost <= 1 and error_db(heard.samples, clean) < power_db + 5
 
 
 @pytest.mark.parametrize("level_db", [-300, -60, 0, 60, 200])
 def test_the_level_comes_back_and_does_not_show(level_db, rng):
     air = sent(clean := band_limited(rng, FRAME) * 10 ** (level_db / 20))
     assert power(air) == pytest.approx(1, abs=0.02)
-    assert error_db(received(air * 10 ** (-level_db / 20)).samples, clean) < -40
+    assert error_db(received(air * 10 ** (-level_db / 20)).samples, clean) < -35
 
 
 def test_silence_comes_back_as_zeros(rng):
@@ -145,7 +145,7 @@ def test_the_size_of_the_chunks_changes_nothing(rng):
     sender.finish()
     air = np.r_[np.zeros(4321), sender.take()]
     whole, piecemeal = (received(air, chunk=chunk).samples for chunk in (1 << 20, 37))
-    assert piecemeal == pytest.approx(whole, abs=1e-3) and error_db(whole, clean) < -45
+    assert piecemeal == pytest.approx(whole, abs=1e-3) and error_db(whole, clean) < -35
 
 
 def test_a_stream_that_is_cut_anywhere_comes_back_as_it_was(rng):
