@@ -70,6 +70,7 @@ def _block_rates(seconds: float) -> dict[str, float]:
         "baseline": speed.baseline_rate(4 * seconds),  # every ratio rests on it
         "perturber": speed.perturber_rate(seconds),
         **{f"perturber_{name}": speed.perturber_rate_on(name, seconds) for name in narrower},
+        "perturber_mimic": speed.perturber_rate(seconds, "mimic"),
         "perturber_pdms": speed.perturber_rate(seconds, "pdms"),
         **speed.cloak_rates(seconds),
         "intruder_sink": speed.intruder_rate(seconds),
