@@ -34,7 +34,7 @@ int main(int argc, char** argv)
     double error = 0;
     for (size_t n = 0; n < tone.size(); n++)
         error += std::norm(heard.at(n) - tone[n]) / tone.size();
-    std::cout << "The tone came back in " << uncloak->counts().frames << " frames, with an error of "
-              << 10 * std::log10(error) << " dB.\n";
+    std::cout << "The tone came back in " << uncloak->counts().frames
+              << " frames, with an error of " << 10 * std::log10(error) << " dB.\n";
     return !(error < 1e-3);
 }

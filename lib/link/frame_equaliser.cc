@@ -1,7 +1,7 @@
 #include <gnuradio/advdefense/frame_equaliser.h>
 
-#include "least_squares.h"
 #include "kernels/vectors.h"
+#include "least_squares.h"
 
 #include <numeric>
 
