@@ -18,7 +18,7 @@ from ..phy import modem
 from ..phy.modulations import ALL_CLASSES, PAPER_CLASSES
 from ..phy.waveform import Waveform
 from ..pretrained import DEFAULT_INTRUDERS, GENERATOR, SURROGATES, VALIDATION, intruder_path
-from .inputs import ROLLOFFS, Input, make_input
+from .inputs import ROLLOFFS, Input
 from .own_code import code_files
 from .scheme import Contest, Scheme, long_contest
 
@@ -219,9 +219,11 @@ class Mimic(Perturbing):
     def inside(
         self, name: str, frames: int, secret: bytes, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        clean = make_input(name, 2 * _BLOCK * (frames + 1), rng, sps=2)
-        assert clean.waveform
-        waveform = clean.waveform
+        # One roll-off for all, since thousands of frames would show the pulses' difference.
+        waveform = Waveform.named(name, 2, 0.35)
+        clean = Input(
+            name, modem.random_signal(waveform, (1, 2 * _BLOCK * (frames + 1)), rng)[0], 1, waveform
+        )
 
         def symbols(samples: np.ndarray) -> np.ndarray:
             values = modem.receive_filter(samples, waveform)[_BLOCK:-_BLOCK:2].reshape(frames, -1)
