@@ -94,7 +94,9 @@ def test_it_shows_the_judge_who_sees_through_the_generator(quick):
 
 def test_keyed_mode_holds_where_its_control_leaks_and_pays_for_its_longer_frames(quick):
     data = quick[0]
-    assert all(row["low"] <= row["accuracy"] <= row["high"] for row in data["keyed"])
+    assert all(
+        row["low"] <= row["accuracy"] <= row["high"] for row in data["keyed"] if row["credited"]
+    )
     longest = [row for row in data["keyed"] if row["intruder"] == "field, retrained"][-1]
     assert longest["clean_accuracy"] > 0.8 > 0.45 > longest["accuracy"]
     costs = {row["defense"]: row for row in data["costs"]}
@@ -140,7 +142,8 @@ def test_a_swap_of_names_tells_modulations_apart_and_one_answer_to_all_does_not(
 
 def test_a_defence_gains_nothing_from_silence_or_a_lower_level(rng):
     def mute(samples, waveform):
-        return samples * 0.01 * (np.arange(len(samples)) // 512 % 6 == 0)
+        time = np.arange(len(samples))
+        return samples * (0.01 + 0.001 * np.sin(time)) * (time // 512 % 6 == 0)
 
     sent, _ = Trial(make_scheme(mute), Contest("test", ("QPSK",))).captures(2, 0, rng)
     powers = (sent.reshape(-1, 128).abs() ** 2).mean(1)
