@@ -143,7 +143,7 @@ def test_a_swap_of_names_tells_modulations_apart_and_one_answer_to_all_does_not(
 def test_a_defence_gains_nothing_from_silence_or_a_lower_level(rng):
     def mute(samples, waveform):
         time = np.arange(len(samples))
-        return samples * (0.01 + 0.001 * np.sin(time)) * (time // 512 % 6 == 0)
+        return samples * (0.01 + 0.001 * np.sin(time)) * (time // 256 % 6 == 0)
 
     sent, _ = Trial(make_scheme(mute), Contest("test", ("QPSK",))).captures(2, 0, rng)
     powers = (sent.reshape(-1, 128).abs() ** 2).mean(1)

@@ -101,6 +101,7 @@ def measure_link(
     floor, allowed = defended.receive(most_db, loops), reference.rate + link.allowed
     has_floor = bool(floor.slips) or floor.rate > allowed
     narrowed = has_floor and _first_without_floor(defended, most_db, link.narrower_loops(), allowed)
+    nearest = min(before.points, key=lambda snr_db: abs(snr_db - (before.snr_db or most_db)))
     return row | {
         "works_when_clean": True,
         "loop_width": loops[0] if loops else None,
@@ -110,7 +111,7 @@ def measure_link(
         "slips": floor.slips,
         "has_floor": has_floor,
         "clean_es_n0_db": before.snr_db,
-        "clean_slips": max(tally.slips for tally in before.points.values()),
+        "clean_slips": before.points[nearest].slips,
         **cost(loops, floor),
         "narrowed": {"loops": narrowed[0], **cost(*narrowed)} if narrowed else None,
     }
