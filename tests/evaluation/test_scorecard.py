@@ -8,12 +8,12 @@ import pytest
 from gnuradio.advdefense.evaluation.judges.judge import Model
 from gnuradio.advdefense.evaluation.judges.scoring import score, told_apart
 from gnuradio.advdefense.evaluation.scorecard.lineup import Lineup
-from gnuradio.advdefense.evaluation.scorecard.trial import Trial
+from gnuradio.advdefense.evaluation.scorecard.trial import Trial, only_signal
 from gnuradio.advdefense.evaluation.studies.runner import Run
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
 from gnuradio.advdefense.schemes import make_scheme
 from gnuradio.advdefense.schemes.scheme import Contest
-from support import CLASSES, Adapted, call, save_failing, save_traced
+from support import CLASSES, Adapted, call, save_failing, save_traced, signal
 
 
 @pytest.fixture(scope="module")
@@ -140,14 +140,13 @@ def test_a_swap_of_names_tells_modulations_apart_and_one_answer_to_all_does_not(
     assert told_apart(np.array([[0, 9], [0, 5]])).tolist() == [0.5, 0.5]
 
 
-def test_a_defence_gains_nothing_from_silence_or_a_lower_level(rng):
-    def mute(samples, waveform):
-        time = np.arange(len(samples))
-        return samples * (0.01 + 0.001 * np.sin(time)) * (time // 256 % 6 == 0)
-
-    sent, _ = Trial(make_scheme(mute), Contest("test", ("QPSK",))).captures(2, 0, rng)
-    powers = (sent.reshape(-1, 128).abs() ** 2).mean(1)
-    assert powers.min() > 0.7 and powers.max() < 1.3
+def test_a_defence_gains_nothing_from_silence_or_a_lower_level():
+    plain = signal("QPSK", 8192)
+    muted = plain * 0.01 * (np.arange(8192) // 512 % 6 == 0)
+    powers = np.mean(np.abs(only_signal(muted, plain, 8).reshape(-1, 128)) ** 2, 1)
+    assert len(powers) == 64 and powers.min() > 0.7 and powers.max() < 1.3
+    # Silence that was in the input stays, since a defence that passes it on leaks it.
+    assert np.count_nonzero(only_signal(muted, muted, 8)) == np.count_nonzero(muted)
 
 
 def test_the_measured_spr_is_the_papers_budget(rng):

@@ -122,7 +122,7 @@ def _cost(data: dict[str, Any], name: str) -> str:
     fails = f"It breaks our link on {broken}, and so earns no credit there." if broken else ""
     if not working:
         return fails
-    span = " to ".join(dict.fromkeys(f"{pick(working):.1f}" for pick in (min, max)))
+    span = " to ".join(dict.fromkeys(f"{round(pick(working), 1) + 0:.1f}" for pick in (min, max)))
     on = f" on {next(iter(costs))}" if len(costs) == 1 else ""
     return f"It costs our link {span} dB more energy per bit{on}. {fails}".strip()
 
