@@ -138,3 +138,6 @@ def _receivers(data: dict[str, Any], name: str) -> Iterator[str]:
             f"leaves {fine} of {len(each)} with no error floor"
             + (f", and {narrowed} more once their loops are narrowed." if narrowed else ".")
         )
+        if costed := [row for row in each if row.get("extra_snr_db") is not None]:
+            worst = max(costed, key=lambda row: row["extra_snr_db"])
+            yield "The costliest, {receiver}, needs {extra_snr_db:.1f} dB more.".format(**worst)
