@@ -28,7 +28,8 @@ def hackrf_stand_in(request, tmp_path_factory):
     if any("air" in item.fixturenames for item in request.session.items):
         import radios  # only the radio tests need gr-uhd and gr-soapy
 
-        return radios.load_hackrf_stand_in(tmp_path_factory.mktemp("hackrf"))
+        if radios.HAS_DRIVERS:
+            return radios.load_hackrf_stand_in(tmp_path_factory.mktemp("hackrf"))
 
 
 @pytest.fixture
@@ -38,7 +39,8 @@ def air(hackrf_stand_in, monkeypatch):
 
     own = Air()
     monkeypatch.setenv("HACKRF_STAND_IN_AIR", own.name)
-    monkeypatch.setenv("LD_PRELOAD", hackrf_stand_in._name)
+    if hackrf_stand_in:
+        monkeypatch.setenv("LD_PRELOAD", hackrf_stand_in._name)
     # The virtual radio's queue rides out a slow moment, in which this check would refuse to send.
     monkeypatch.setattr("gnuradio.advdefense.cli.tx._check_speed", lambda *arguments: None)
     return own

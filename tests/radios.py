@@ -15,10 +15,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 from gnuradio import blocks, gr, soapy, uhd
 
 FREQUENCY = 915e6
 TUNED = ["--freq", "915M", "--gain", "20"]
+# `./run test` installs UHD's bridge and the HackRF driver only for the distribution's GNU Radio.
+HAS_DRIVERS = Path(gr.prefix()) == Path("/usr")
+
+
+def _need(driver):
+    if not HAS_DRIVERS:
+        pytest.skip(f"this GNU Radio comes without {driver}")
 
 
 def load_hackrf_stand_in(folder):
@@ -40,9 +48,11 @@ class Air:
         return "soapy:" + ",".join(f"{key}={value}" for key, value in given.items())
 
     def usrp(self, **arguments):
+        _need("UHD's bridge to Soapy")
         return self.soapy(**arguments).replace("soapy:", "usrp:type=soapy,")
 
     def hackrf(self, board=0):
+        _need("the HackRF driver")
         return f"soapy:driver=hackrf,serial={0x57A4D100 + board:032x}"
 
     def radio(self, kind, board=0):
