@@ -12,7 +12,10 @@ bool turns_by_quarters(const constellation_fit::halves& heard, int count)
     for (int n = 1; n < count; n++) {
         const sample step = heard[2 * n + 1] / heard[2 * n - 1];
         const float along = std::abs(step.real()), across = std::abs(step.imag());
-        if (!(std::hypot(std::max(along, across) - 1, std::min(along, across)) < QUARTER_TURN_MISS))
+        // burst_shaper_cc's ramps alternate in sign as they grow or fade, and carry no data.
+        const bool is_ramp = across < -QUARTER_TURN_MISS * step.real();
+        const float miss = std::hypot(std::max(along, across) - 1, std::min(along, across));
+        if (!is_ramp && !(miss < QUARTER_TURN_MISS))
             return false;
     }
     return true;

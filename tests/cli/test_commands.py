@@ -73,8 +73,11 @@ def test_bench_gives_each_ratio_to_the_baseline():
     )
 
 
-def test_training_a_generator_for_one_constellation_names_a_command_that_takes_it(tmp_path):
+def test_a_trained_generator_that_works_names_a_command_that_takes_it(tmp_path, monkeypatch):
     options = ["--constellation", "pair=[1j, -1j]", "--surrogate", "field", "--steps", 1]
+    report = call("train", "generator", "-o", tmp_path / "g.npz", *options)
+    assert report.failure and report.text.endswith("does not work.")  # after one step
+    monkeypatch.setattr("gnuradio.advdefense.defenses.generator.verdict.faults", lambda rows: "")
     report = call("train", "generator", "-o", tmp_path / "g.npz", *options)
     signal("BPSK", 4096).tofile(tmp_path / "clean.cf32")
     files = {"IN": tmp_path / "clean.cf32", "OUT": tmp_path / "out.cf32"}

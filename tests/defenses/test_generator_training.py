@@ -8,7 +8,12 @@ import pytest
 import torch
 from gnuradio import advdefense, digital
 from gnuradio.advdefense.defenses.generator.batches import Batch, rows_for
-from gnuradio.advdefense.defenses.generator.coverage import COVERED, describe, modulation_of
+from gnuradio.advdefense.defenses.generator.coverage import (
+    COVERED,
+    as_offered,
+    describe,
+    modulation_of,
+)
 from gnuradio.advdefense.defenses.generator.likeness import Likeness
 from gnuradio.advdefense.defenses.generator.network import periodic_signal
 from gnuradio.advdefense.defenses.generator.receiver_models import loops, model_of
@@ -69,7 +74,8 @@ def test_likeness_is_least_for_the_decoy_and_grows_with_the_difference(rng):
 
 def test_the_shipped_cards_describe_our_modulations():
     weights = GeneratorWeights.load(GENERATOR)
-    assert weights.networks == tuple(describe(MODULATIONS[name], "QAM64") for name in COVERED)
+    cards = (describe(MODULATIONS[name], "QAM64") for name in COVERED)
+    assert weights.networks == tuple(map(as_offered, cards))
     assert sum(matrix[0].size for matrix in weights.matrices) <= 6500
     for card in weights.networks:
         assert type(Waveform(modulation_of(card))) is type(Waveform.named(card.name))

@@ -30,4 +30,5 @@ def test_it_finds_the_leak_of_keyed_modes_first_mix(is_first_mix, tmp_path, monk
     if is_first_mix:
         monkeypatch.setattr(mask, "mix", two_plain_ffts)
     monkeypatch.setattr(masking, "_PATTERNS", (16,))  # its leak is of a payload that repeats
-    assert judged("keyed", ("PAM4", "QPSK", "BPSK"), 3000, tmp_path)["finds_leak"] == is_first_mix
+    row = judged("keyed", ("PAM4", "QPSK", "BPSK"), 12_000, tmp_path)
+    assert row["finds_leak"] == is_first_mix

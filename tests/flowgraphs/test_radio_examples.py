@@ -69,8 +69,8 @@ def test_the_examples_hear_one_another(conditions, compiled, air, key_file):
         for process in processes:
             assert "ready\n" in process.stdout, process.stderr.read()
         for process in processes:
-            process.communicate(timeout=60)
-    assert not any(process.returncode for process in processes)
+            errors = process.communicate(timeout=60)[1]
+            assert process.returncode == 0, errors
 
 
 REFUSALS = """

@@ -222,8 +222,9 @@ def test_classify_listens_and_counts_overflows_where_it_can(kind, counts, air):
 @pytest.mark.parametrize("name", ["usrp:type=b200,serial=NOSUCH", "soapy:driver=nosuchdriver"])
 def test_a_missing_device_is_one_line(name):
     result = launch("rx", "--test", "--modulation", "QPSK", "--source", name, "--freq", "915M")
-    assert result.returncode == 1 and result.stderr.count("\n") == 1
-    assert result.stderr.startswith(f"advdefense: cannot open {name}")
+    # GNU Radio's FFT has its own say when it finds no plans stored.
+    (line,) = (line for line in result.stderr.splitlines() if not line.startswith("fft::"))
+    assert result.returncode == 1 and line.startswith(f"advdefense: cannot open {name}")
 
 
 def test_uhd_is_not_left_to_search_for_the_virtual_radio():
