@@ -2,8 +2,10 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from gnuradio import gr
 from gnuradio.advdefense.bindings.native_kernels import instruction_sets
 from gnuradio.advdefense.cli.main import SUBCOMMANDS
 from gnuradio.advdefense.phy.modulations import PAPER_CLASSES
@@ -56,7 +58,8 @@ def test_doctor_passes_here_and_names_what_breaks(tmp_path):
     result = launch("doctor", "--json", env=environment | {"PYTHONPATH": str(tmp_path)})
     checks = json.loads(result.stdout)
     assert result.returncode == 1 and "numpy<2" in checks["NumPy"]["detail"]
-    assert "export GRC_BLOCKS_PATH=" in checks["Companion"]["detail"]
+    is_installed = any(Path(gr.prefix()).glob("share/gnuradio/grc/blocks/advdefense_*"))
+    assert ("export GRC_BLOCKS_PATH=" in checks["Companion"]["detail"]) != is_installed
     assert "gr-uhd is missing" in checks["USRP driver"]["detail"]
 
 

@@ -31,6 +31,10 @@ print("ready", flush=True)
 sys.stdin.read()
 flowgraph.stop()
 flowgraph.wait()
+for name, block in vars(flowgraph).items():
+    if type(block).__module__.startswith("gnuradio.advdefense") and hasattr(block, "check"):
+        block.check()
+os._exit(0)  # Qt's windows and the examples' polling threads do not end in any fixed order
 """
 
 
