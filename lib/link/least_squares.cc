@@ -1,17 +1,19 @@
 #include "least_squares.h"
 
+#include <Eigen/Cholesky>
+
 namespace gr::advdefense
 {
 
 least_squares::least_squares(const std::vector<const sample*>& columns,
                              const std::vector<int>& rows)
-    : d_rows(rows), d_storage(columns.size())
+    : d_rows(rows), d_storage(columns.size()),
+      d_gram(Eigen::MatrixXcd::Zero(columns.size(), columns.size()))
 {
     for (size_t index = 0; index < columns.size(); index++) {
         d_columns.push_back(gather(columns[index], d_storage[index]));
-        d_gram.emplace_back();
         for (size_t other = 0; other <= index; other++)
-            d_gram.back().push_back(product(index, other));
+            d_gram(index, other) = product(index, other);
     }
 }
 
@@ -23,7 +25,7 @@ std::complex<double> least_squares::product(size_t later, size_t earlier) const
     const int last = d_rows.size() - 1;
     if (earlier < 2 || a != d_columns[earlier - 2] + 1 || b != d_columns[later - 2] + 1)
         return inner(a, b, last + 1);
-    return d_gram[later - 2][earlier - 2] +
+    return d_gram(later - 2, earlier - 2) +
            std::complex<double>(a[last] * std::conj(b[last]) - a[-1] * std::conj(b[-1]));
 }
 
@@ -36,12 +38,12 @@ const sample* least_squares::gather(const sample* column, std::vector<sample>& s
     return storage.data();
 }
 
-// Of the first `count` columns with the conjugate of `column`.
-least_squares::row least_squares::products(const sample* column, size_t count) const
+// Of `column` with the conjugate of each of ours.
+Eigen::VectorXcd least_squares::products(const sample* column) const
 {
-    row sums;
-    for (size_t index = 0; index < count; index++)
-        sums.push_back(inner(d_columns[index], column, d_rows.size()));
+    Eigen::VectorXcd sums(d_columns.size());
+    for (size_t index = 0; index < d_columns.size(); index++)
+        sums[index] = inner(column, d_columns[index], d_rows.size());
     return sums;
 }
 
@@ -50,35 +52,22 @@ std::vector<sample> least_squares::solve(const sample* target, double ridge,
 {
     std::vector<sample> target_rows, extra_rows;
     target = gather(target, target_rows);
-    auto lower = d_gram;
-    row weights = products(target, d_columns.size());
+    Eigen::MatrixXcd gram = d_gram;
+    Eigen::VectorXcd sums = products(target);
     if (extra_column) {
         extra_column = gather(extra_column, extra_rows);
-        lower.push_back(products(extra_column, d_columns.size()));
-        lower.back().push_back(inner(extra_column, extra_column, d_rows.size()));
-        weights.push_back(inner(extra_column, target, d_rows.size()));
+        const int last = sums.size();
+        gram.conservativeResizeLike(Eigen::MatrixXcd::Zero(last + 1, last + 1));
+        sums.conservativeResize(last + 1);
+        gram.row(last).head(last) = products(extra_column).adjoint();
+        gram(last, last) = inner(extra_column, extra_column, d_rows.size());
+        sums[last] = inner(target, extra_column, d_rows.size());
     }
+    gram.diagonal().array() = gram.diagonal().array().real() * (1 + ridge) + 1e-12;
 
-    // Cholesky's factor replaces the triangle, and two substitutions give the weights.
-    const int size = lower.size();
-    for (int i = 0; i < size; i++) {
-        const double added = ridge * lower[i][i].real() + 1e-12;
-        weights[i] = std::conj(weights[i]);
-        for (int j = 0; j <= i; j++) {
-            auto sum = lower[i][j];
-            for (int k = 0; k < j; k++)
-                sum -= lower[i][k] * std::conj(lower[j][k]);
-            lower[i][j] =
-                j < i ? sum / lower[j][j].real() : std::sqrt(std::max(sum.real(), 0.0) + added);
-            weights[i] = j < i ? weights[i] - lower[i][j] * weights[j] : weights[i] / lower[i][i];
-        }
-    }
-    for (int i = size - 1; i >= 0; i--) {
-        for (int k = i + 1; k < size; k++)
-            weights[i] -= std::conj(lower[k][i]) * weights[k];
-        weights[i] /= lower[i][i].real();
-    }
-    return {weights.begin(), weights.end()};
+    // The products were summed in single precision, so LLT could meet a pivot below zero.
+    const Eigen::VectorXcd weights = gram.ldlt().solve(sums);
+    return {weights.data(), weights.data() + weights.size()};
 }
 
 } // namespace gr::advdefense

@@ -2,6 +2,8 @@
 
 #include "kernels/vectors.h"
 
+#include <Eigen/Core>
+
 namespace gr::advdefense
 {
 
@@ -19,16 +21,14 @@ public:
                               const sample* extra_column = nullptr) const;
 
 private:
-    using row = std::vector<std::complex<double>>;
-
     const sample* gather(const sample* column, std::vector<sample>& storage) const;
     std::complex<double> product(size_t later, size_t earlier) const;
-    row products(const sample* column, size_t count) const;
+    Eigen::VectorXcd products(const sample* column) const;
 
     const std::vector<int>& d_rows;
     std::vector<std::vector<sample>> d_storage;
     std::vector<const sample*> d_columns;
-    std::vector<row> d_gram; // the lower triangle
+    Eigen::MatrixXcd d_gram; // the lower triangle
 };
 
 } // namespace gr::advdefense
