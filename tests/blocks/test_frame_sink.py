@@ -31,6 +31,32 @@ def test_a_block_that_was_cut_short_costs_only_its_frame(chunk):
     assert (sink.errors(), sink.bits()) == (0, 9 * 1336)
 
 
+@pytest.mark.parametrize("chunk", [100, 1_000_000])
+@pytest.mark.parametrize(
+    ("length", "damaged", "has_tags", "counts"),
+    [
+        (0, 3, True, (0, 6 * 1336)),
+        (0, 2, True, (5, 8 * 1336)),
+        (0, 3, False, (5, 8 * 1336)),
+        (4, 3, True, (5, 8 * 1336)),
+    ],
+)
+def test_only_the_frame_that_ends_an_endless_test_is_excused(
+    length, damaged, has_tags, counts, chunk
+):
+    flowgraph, store = gr.top_block(), blocks.vector_sink_b()
+    source = advdefense.frame_source("QPSK", frames=length)
+    flowgraph.connect(source, blocks.head(1, frames_of(4).size), store)
+    flowgraph.run()
+    frames = np.uint8(store.data()).reshape(4, -1)
+    frames[damaged, 2000:2005] ^= 1
+    data, tags = tagged(frames)
+    flowgraph, sink = gr.top_block(), advdefense.frame_sink()
+    flowgraph.connect(blocks.vector_source_b(data, False, 1, tags * has_tags), sink)
+    flowgraph.run(chunk)
+    assert (sink.errors(), sink.bits()) == counts
+
+
 def test_a_file_carries_on_after_a_stop_and_appears_while_running(tmp_path, rng):
     (tmp_path / "in").write_bytes(payload := rng.bytes(3000))
     frames = frames_of(0, path=tmp_path / "in")

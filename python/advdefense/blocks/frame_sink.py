@@ -26,7 +26,9 @@ _BATCH_SECONDS = 0.1
 class frame_sink(Fallible, gr.sync_block):
     """Takes the bits of a `receiver`, and writes the file that was sent or counts errors.
 
-    `bits`, `errors` and `ber` hold for the test sequence, over every frame found, good or not.
+    `bits`, `errors` and `ber` hold for the test sequence, over every frame found, good or not. The
+    sender of an endless test stops in the middle of a frame, so there a damaged frame counts once
+    another has followed it.
 
     Args:
         code_rate: "2/3" or "1/2", as at the sender.
@@ -42,7 +44,9 @@ class frame_sink(Fallible, gr.sync_block):
         self._held = bytearray()  # bits, from the start of a code block
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
-        self._bits = self._errors = 0
+        self._newest_start: int | None = None  # of a frame, in `_held`
+        self._total = np.zeros(2, np.int64)  # errors and bits
+        self._before_newest = self._total  # one and the same until a frame's start is seen
         self._is_running = False
 
     @contextmanager
@@ -60,7 +64,7 @@ class frame_sink(Fallible, gr.sync_block):
     def reset(self) -> None:
         """Count errors afresh."""
         with self.held_still():
-            self._bits = self._errors = 0
+            self._total[:] = self._before_newest[:] = 0
 
     def frames(self) -> int:
         """Different frames with a good CRC."""
@@ -82,17 +86,20 @@ class frame_sink(Fallible, gr.sync_block):
             return self._transfer.is_complete
 
     def bits(self) -> int:
-        with self.held_still():
-            return self._bits
+        return self._counts()[1]
 
     def errors(self) -> int:
-        with self.held_still():
-            return self._errors
+        return self._counts()[0]
 
     def ber(self) -> float:
         """0.5 until there are bits."""
-        with self.held_still():
-            return self._errors / self._bits if self._bits else 0.5
+        errors, bits = self._counts()
+        return errors / bits if bits else 0.5
+
+    def _counts(self) -> list[int]:
+        with self.held_still() as transfer:
+            may_be_cut = transfer.is_endless and self._total[0] > self._before_newest[0]
+            return (self._before_newest if may_be_cut else self._total).tolist()
 
     def start(self) -> bool:
         self._is_running = True
@@ -118,6 +125,7 @@ class frame_sink(Fallible, gr.sync_block):
                     self._held += bits[taken:start].data
                     del self._held[-stub:]
                     taken = start
+                self._newest_start = len(self._held) + start - taken
             self._held += bits[taken:].data
             if len(self._held) >= _BATCH_BITS:
                 self._check_held()
@@ -140,5 +148,11 @@ class frame_sink(Fallible, gr.sync_block):
         for packet in self._finder.find(blocks):
             self._transfer.add(packet)
         if not self._transfer.file:
-            errors, bits = self._counter.count(blocks)
-            self._errors, self._bits = self._errors + errors, self._bits + bits
+            self._count_errors(blocks)
+
+    def _count_errors(self, blocks: np.ndarray) -> None:
+        if self._newest_start is not None:
+            earlier, blocks = np.split(blocks, [self._newest_start // self._block_bits])
+            self._total += self._counter.count(earlier)
+            self._before_newest, self._newest_start = self._total.copy(), None
+        self._total += self._counter.count(blocks)

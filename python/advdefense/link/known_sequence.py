@@ -21,6 +21,10 @@ class SequenceCount:
         """Whether the last frame of a finite run has come."""
         return 0 < self._length <= self._next
 
+    @property
+    def is_endless(self) -> bool:
+        return self.frames > 0 and not self._length
+
     def add(self, packet: Packet) -> None:
         length = packet.offset  # which is what that field holds in the test sequence
         if self.frames and (packet.sequence + 1, length) == (self._next, self._length):

@@ -50,6 +50,10 @@ class Transfer:
         return self._test.frames > 0 and not self.file
 
     @property
+    def is_endless(self) -> bool:
+        return self._test.is_endless
+
+    @property
     def is_complete(self) -> bool:
         return file.is_whole if (file := self.file) else self._test.is_complete
 
