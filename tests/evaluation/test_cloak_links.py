@@ -3,7 +3,7 @@
 import pytest
 from gnuradio.advdefense.evaluation.scorecard.costs import MotionCost
 from gnuradio.advdefense.evaluation.scorecard.waveform_costs import WaveformCost
-from gnuradio.advdefense.evaluation.stock_receivers import stock_links
+from gnuradio.advdefense.evaluation.stock_receivers import OTHER_LINKS, stock_links
 from gnuradio.advdefense.evaluation.stock_receivers.motion import CHANNELS
 from gnuradio.advdefense.evaluation.stock_receivers.other_links import FmLink, OfdmLink
 from gnuradio.advdefense.evaluation.stock_receivers.running import LinkRun
@@ -20,6 +20,14 @@ def test_a_stock_link_works_behind_the_cloak(link, key_file):
     run = LinkRun(link, make_scheme("cloak", key_file), 30_000, 1)
     result = run.receive(30, link.usual_loops()[0])
     assert result.count >= 15 and result.rate <= (1e-3 if isinstance(link, FmLink) else 0)
+
+
+@pytest.mark.parametrize("link", [FmLink(), OTHER_LINKS[1]], ids=lambda link: link.receiver)
+def test_neither_a_drifting_clock_nor_a_slow_start_passes_for_a_floor(link, key_file):
+    for scheme in (make_scheme("none"), make_scheme("cloak", key_file)):
+        run = LinkRun(link, scheme, 400_000, 1)
+        loops = link.usual_loops()[0]
+        assert run.receive(30, loops).rate <= link.allowed < run.receive(8, loops).rate
 
 
 def test_the_costs_meet_their_targets_at_the_widest_band(tmp_path):

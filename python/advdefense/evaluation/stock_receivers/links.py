@@ -22,8 +22,9 @@ _CMA_TAPS, _CMA_STEP, _CMA_MODULUS = 15, 1e-4, 4.0
 # Widest first: the tutorial's, packet_rx's two, and two more for dense constellations.
 _LOOP_BANDWIDTHS = tuple(2 * math.pi / symbols for symbols in (100, 200, 400, 1000, 2000))
 _CARRIER_WIDTHS = (0.0628, 0.04, 0.03, 0.02, 0.015, 0.01, 0.007, 0.005, 0.003, 0.002, 0.001)
-# Symbols. The tutorial's equaliser takes steps of 1e-4, so it needs tens of thousands.
-_SETTLING, _EQUALISER_SETTLING = 4000, 40_000
+# Symbols. The tutorial's equaliser takes steps of 1e-4, so it needs tens of thousands. So does a
+# narrow timing loop that starts half a symbol off, if no clock offset moves it from there.
+_SETTLING, _SLOW_SETTLING = 4000, 40_000
 _TAIL = 1000  # symbols that the filters keep back, and that the count leaves out
 _FSK_GAINS = (0.175, 0.1, 0.05)  # gain_mu; the first is the default
 _CHANNEL_CUTOFF, _CHANNEL_TRANSITION = 0.8, 0.2  # cycles a symbol, ahead of a discriminator
@@ -60,7 +61,7 @@ class StockLink(UsersLink):
 
     @property
     def settling(self) -> int:
-        symbols = _EQUALISER_SETTLING if self.equalised else _SETTLING
+        symbols = _SLOW_SETTLING if self.equalised or self.width else _SETTLING
         return (symbols + 2 * _TAIL) * self.waveform.modulation.bits_per_symbol
 
     def usual_loops(self) -> list[Loops]:

@@ -17,6 +17,7 @@ from .running import Loops, UsersLink, bytes_through
 
 _CODE = (2000, 7, 2, [109, 79])  # bits in a frame, and the only code that cc_decoder has
 _AUDIO_RATE, _FM_RATE = 16_000, 48_000
+_FM_STRETCH = 2000  # audio samples, over which a clock offset hardly changes the delay
 
 
 class PacketLink(UsersLink):
@@ -68,13 +69,21 @@ class FmLink(UsersLink):
         sink, edge = blocks.vector_sink_f(), 1000
         run_chain(play([heard]), channel, analog.nbfm_rx(_AUDIO_RATE, _FM_RATE), sink)
         audio = np.array(sink.data())
-        delay = int(correlate(audio[: 4 * edge], payload[: 3 * edge], "valid").argmax())
-        places = np.arange(edge, len(payload) - 2 * edge)
-        sent, audio = payload[places[:, None] + np.arange(-8, 9)], audio[places + delay]
-        error = audio - sent @ np.linalg.lstsq(sent.astype(float), audio, rcond=None)[0]
-        share = float(np.var(error) / np.var(audio - error)) if audio.any() else 1.0
-        doubt = np.exp(2 * (_AUDIO_RATE / 1900 / len(places)) ** 0.5)  # of a variance in that band
-        return Tally(share * len(places), len(places), share / doubt, share * doubt)
+        starts = range(edge, len(payload) - 2 * edge - _FM_STRETCH, _FM_STRETCH)
+        fitted, error = np.hstack([_explained(audio, payload, start, edge) for start in starts])
+        share = float(np.var(error) / np.var(fitted)) if fitted.any() else 1.0
+        doubt = np.exp(2 * (_AUDIO_RATE / 1900 / len(error)) ** 0.5)  # of a variance in that band
+        return Tally(share * len(error), len(error), share / doubt, share * doubt)
+
+
+def _explained(audio: np.ndarray, sent: np.ndarray, start: int, most_delay: int) -> np.ndarray:
+    """`(2, samples)`: what a short filter of a stretch of `sent` gives of `audio`, and the rest."""
+    places = start + np.arange(_FM_STRETCH)
+    nearby = audio[start - most_delay :][: _FM_STRETCH + 2 * most_delay]
+    heard = audio[places - most_delay + correlate(nearby, sent[places], "valid").argmax()]
+    columns = sent[places[:, None] + np.arange(-8, 9)].astype(float)
+    fitted = columns @ np.linalg.lstsq(columns, heard, rcond=None)[0]
+    return np.stack([fitted, heard - fitted])
 
 
 @dataclass(frozen=True)
