@@ -70,7 +70,7 @@ def transmit(payloads):
 
 
 def receive(samples):
-    """The payloads whose CRC holds."""
+    """The decoded packets. No CRC is checked, since 3.10.12's decoder drops its last byte."""
     flowgraph, store, form = gr.top_block(), blocks.message_debug(), header_format()
     access_code = np.array(list(digital.packet_utils.default_access_code), np.uint8)
     modulator = digital.generic_mod(HEADER, False, SPS, True, ROLLOFF)
@@ -107,11 +107,10 @@ def receive(samples):
         soft,
     )
     code = fec.cc_decoder.make(*CODE, 0, -1, fec.CC_TERMINATED)
-    decoder, crc = fec.async_decoder(code, True, False, 1500 * 8), digital.crc32_async_bb(True)
+    decoder = fec.async_decoder(code, True, False, 1500 * 8)
     flowgraph.msg_connect(parser, "info", demux, "header_data")
     flowgraph.msg_connect(soft, "pdus", decoder, "in")
-    flowgraph.msg_connect(decoder, "out", crc, "in")
-    flowgraph.msg_connect(crc, "out", store, "store")
+    flowgraph.msg_connect(decoder, "out", store, "store")
     flowgraph.start()
     # The header's feedback keeps the flowgraph alive, so it has ended when nothing more moves.
     seen = None
@@ -139,7 +138,7 @@ def test_packets_come_through_nearly_as_without_the_perturber(modulation, traffi
     defended = collect(source, advdefense.perturber(modulation, SPS, ROLLOFF))
     assert spr_db(clean, defended) < 12
     before, after = (
-        sum(payload in received for payload in payloads)
+        sum(any(each[: len(payload)] == payload for each in received) for payload in payloads)
         for received in (receive(clean), receive(defended))
     )
     # Over 400 packets the stock receiver loses 0.5% of clean ones, and 2% of defended ones.

@@ -23,8 +23,8 @@ from .verdict import Measured
 from .weights import GeneratorWeights
 
 MOST_ACCURACY = 0.15  # a little over chance among the evasion paper's eight
-_STEPS, _LEARNING_RATE, _SEED = 900, 1e-2, 1
-_GUARDS, _ROUGH_WINDOWS, _INDEX_STEP = 3, 192, 0.1
+_STEPS, _LEARNING_RATE, _SEED = 900, 7e-3, 1
+_ROUGH_WINDOWS, _INDEX_STEP = 192, 0.1
 
 
 def fit(request: FitRequest) -> GeneratorWeights:
@@ -151,8 +151,7 @@ def _rounds(
         for each in surrogates
         if name in each.card.classes
     ]
-    guards.sort(key=lambda guard: guard[1])
-    opponent = Opponent(model, name, decoy, guards[-_GUARDS:], start.decoy)
+    opponent = Opponent(model, name, decoy, guards, start.decoy, _SEED)
     is_known = request.modulation != AUTO and not modulation.is_fsk
     rolloffs = (request.rolloff,) * 2 if is_known else (start.rolloffs[0], start.rolloffs[-1])
     link = LinkSettings(

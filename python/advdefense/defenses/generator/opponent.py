@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import cycle
 
 import numpy as np
 import torch
@@ -11,8 +10,11 @@ from torch.nn.functional import softplus
 from ...intruders.classifier import Classifier
 
 _AIM = 0.1  # its accuracy, with room for the error of the final measurement
-_FIRST_WEIGHT, _WEIGHTS, _WEIGHT_RATE = 1.0, (0.05, 12.0), 0.008
-_GUARD_WEIGHTS = (0.8, 5.0)
+_GUARD_SLACK = 0.05  # the error of a guard's first accuracy
+_FIRST_WEIGHT, _LEAST_WEIGHT, _WEIGHT_RATE = 3.0, 0.05, 0.008
+_FIRST_GUARD_WEIGHT, _LEAST_GUARD_WEIGHT, _GUARD_RATE = 0.1, 0.02, 0.004
+_MOST_WEIGHTS, _RELEASED_WEIGHTS = (20.0, 2.0), (60.0, 0.1)  # its own, and each guard's
+_EVEN_SHARE = 0.2  # of the steps take any guard, so that one that begins to gain is noticed
 _SCALE = 0.6  # of these losses' gradients, over the usual one's
 _ROWS = 3  # that it hears at each step, of which some may be the same signal
 
@@ -27,9 +29,10 @@ class Opponent:
         classifier: The user's.
         truth: The modulation that is sent.
         decoy: The class to which it is steered.
-        guards: The surrogates that are nearest to seeing through, which would be the first to gain
-            from the change, each with the accuracy that it should stay at.
+        guards: Surrogates, each with the accuracy that it should stay at. One that gains from the
+            change gets more weight, and more of the steps.
         guards_decoy: The class to which those are steered.
+        seed: For the choice of each step's guard.
     """
 
     def __init__(
@@ -39,27 +42,39 @@ class Opponent:
         decoy: str,
         guards: Sequence[tuple[Classifier, float]],
         guards_decoy: str,
+        seed: int,
     ) -> None:
         self.classifier, self._truth, self._decoy = classifier, truth, decoy
-        self._guards, self._guards_decoy = cycle(guards), guards_decoy
-        self._weight, self._guard_weight = _FIRST_WEIGHT, _GUARD_WEIGHTS[0]
-        self._guard_weights = _GUARD_WEIGHTS
+        self._guards, self._guards_decoy = guards, guards_decoy
+        self._weight, self._guard_weights = _FIRST_WEIGHT, np.full(len(guards), _FIRST_GUARD_WEIGHT)
+        self._most, self._most_for_guard = _MOST_WEIGHTS
+        self._rng = np.random.default_rng(seed)
 
     def release_guards(self) -> None:
-        """From now on they get their least weight, whatever their accuracy."""
-        self._guard_weight, self._guard_weights = _GUARD_WEIGHTS[0], (_GUARD_WEIGHTS[0],) * 2
+        """From now on they get little weight, whatever their accuracy."""
+        self._most, self._most_for_guard = _RELEASED_WEIGHTS
+        self._guard_weights = self._guard_weights.clip(max=self._most_for_guard)
 
     def loss(self, sent: torch.Tensor, hear: Hearing, usual: torch.Tensor) -> torch.Tensor:
         """Its own joined to the `usual` one, at that one's scale so that the prices still hold."""
         rows = sent.repeat(math.ceil(_ROWS / len(sent)), 1)
         own, accuracy = self._lead(self.classifier, self._decoy, rows, hear)
-        guard, first_accuracy = next(self._guards)
-        guarded, guard_accuracy = self._lead(guard, self._guards_decoy, rows, hear)
-        self._weight = _adapted(self._weight, min(accuracy / _AIM - 1, 2), _WEIGHTS)
-        rise = (guard_accuracy - first_accuracy) / _AIM
-        self._guard_weight = _adapted(self._guard_weight, rise, self._guard_weights)
-        total = usual + self._weight * own + self._guard_weight * guarded
-        return total / (1 + _SCALE * (self._weight + self._guard_weight))
+        change = _WEIGHT_RATE * min(accuracy / _AIM - 1, 2)
+        self._weight = _adapted(self._weight, change, _LEAST_WEIGHT, self._most)
+        total = usual + self._weight * own + self._guarded(rows, hear)
+        return total / (1 + _SCALE * (self._weight + float(self._guard_weights.sum())))
+
+    def _guarded(self, rows: torch.Tensor, hear: Hearing) -> torch.Tensor:
+        """One guard's loss, scaled so that on average it is the weighted sum of all of theirs."""
+        weights = self._guard_weights
+        chances = (1 - _EVEN_SHARE) * weights / weights.sum() + _EVEN_SHARE / len(weights)
+        index = self._rng.choice(len(weights), p=chances)
+        guard, first_accuracy = self._guards[index]
+        lead, accuracy = self._lead(guard, self._guards_decoy, rows, hear)
+        rise = np.clip((accuracy - first_accuracy - _GUARD_SLACK) / _AIM, -2, 3)
+        change = _GUARD_RATE * rise / chances[index]
+        weights[index] = _adapted(weights[index], change, _LEAST_GUARD_WEIGHT, self._most_for_guard)
+        return lead * float(weights[index] / chances[index])
 
     def _lead(
         self, model: Classifier, decoy: str, rows: torch.Tensor, hear: Hearing
@@ -71,5 +86,5 @@ class Opponent:
         return lead, float((truth == logits.amax(1)).float().mean())
 
 
-def _adapted(weight: float, excess: float, limits: tuple[float, float]) -> float:
-    return float(np.clip(weight * math.exp(_WEIGHT_RATE * excess), *limits))
+def _adapted(weight: float, change: float, least: float, most: float) -> float:
+    return float(np.clip(weight * math.exp(change), least, most))
