@@ -22,7 +22,7 @@ from gnuradio.advdefense.phy import modem
 from gnuradio.advdefense.phy.conditions import FIELD, transmitted_windows
 from gnuradio.advdefense.phy.modulations import MODULATIONS
 from gnuradio.advdefense.phy.waveform import Waveform
-from gnuradio.advdefense.pretrained import GENERATOR
+from gnuradio.advdefense.pretrained import GENERATOR, VALIDATION
 from support import ROOT, Adapted, call, noise, save_traced, signal, spr_db, through
 
 CLASSES = ("BPSK", "QPSK", "8PSK", "QAM16")  # no QAM64, which is the shipped decoy
@@ -56,20 +56,22 @@ def python(*words):
 
 
 def accuracy(model, samples, rng):
-    classifier = load_classifier(model, CLASSES if model != "cldnn" else None)
+    classifier = load_classifier(model, None if model in VALIDATION else CLASSES)
     windows = (samples + noise(rng, len(samples), 20)).reshape(-1, 128)
     return np.mean(classifier.probabilities(windows).argmax(1) == classifier.class_index("QPSK"))
 
 
 def test_a_model_that_sees_through_is_fitted_to_once(adapted, cache, rng, monkeypatch, capsys):
-    monkeypatch.setattr(fitting, "_STEPS", 500)
     clean, state = signal("QPSK", 1 << 17, rolloff=0.35), torch.get_rng_state()
     block = advdefense.perturber("QPSK", 8, 0.35, model=adapted, classes=CLASSES)
     assert torch.equal(state, torch.get_rng_state())
     assert block.defense.name == "generator" and "fitting QPSK" in capsys.readouterr().err
     sent = through(clean, block)
-    assert accuracy(adapted, advdefense.defend(clean, "QPSK", 8, 0.35), rng) > 0.9
-    assert accuracy(adapted, sent, rng) < 0.17 and accuracy("cldnn", sent, rng) < 0.4
+    shipped = advdefense.defend(clean, "QPSK", 8, 0.35)
+    assert accuracy(adapted, shipped, rng) > 0.9 and accuracy(adapted, sent, rng) < 0.17
+    # One network's gain varies by 10 points from fit to fit.
+    gains = [accuracy(name, sent, rng) - accuracy(name, shipped, rng) for name in VALIDATION]
+    assert np.mean(gains) < 0.1
     (row,) = block.defense.weights.measured
     assert row.before > 0.9 and row.after <= 0.15 and 0.5 < row.cost_db < 2.2
     with pytest.raises(ValueError, match="for QPSK alone, not BPSK"):
