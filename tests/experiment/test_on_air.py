@@ -22,6 +22,7 @@ CLEAN_ONLY = [*PLAN, "--defense", "none"]
 LISTENING = ["--rx-gain", "30"]
 SNR_AT_NO_GAIN = -16  # dB: the gain of 20 that is missing, the back-off and the loss, over noise
 LOSS = 52 - 20 - 20 - SNR_AT_NO_GAIN
+DEAF = LOSS + 6  # at -16 dB our receiver still finds a frame now and then
 
 
 def assert_snrs_follow_the_gains(rows, key="snr_db", loss=0):
@@ -32,12 +33,12 @@ def assert_snrs_follow_the_gains(rows, key="snr_db", loss=0):
 
 def test_two_machines_that_share_only_the_air(air, tmp_path):
     here, there = tmp_path / "here", tmp_path / "there"
-    words = ["experiment", "-o", str(there), "--source", air.usrp(loss=LOSS, ppm=-4), "--json"]
+    words = ["experiment", "-o", str(there), "--source", air.usrp(loss=DEAF, ppm=-4), "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([*COMMAND, *words, *TUNED, *LISTENING], **pipes) as process:
         try:
             assert any("Start the sender" in line for line in process.stderr)
-            sent = launch("experiment", "-o", here, *PLAN, "--gains=0,26", "--sink", air.hackrf())
+            sent = launch("experiment", "-o", here, *PLAN, "--gains=0,32", "--sink", air.hackrf())
         finally:
             process.send_signal(signal.SIGINT)
         output, _ = process.communicate(timeout=60)
@@ -61,9 +62,9 @@ def test_two_machines_that_share_only_the_air(air, tmp_path):
     (log,) = Folder(here).logs()
     sent_at = {(sent.truth.defense, sent.truth.gain): sent.start for sent in log}
     assert np.ptp([x["settings"]["start"] - sent_at[x["defense"], x["gain"]] for x in rows]) < 100
-    assert_snrs_follow_the_gains(rows, loss=0.5)  # SoapyHackRF rounds its 8 bits towards zero
+    assert_snrs_follow_the_gains(rows, loss=6.5)  # SoapyHackRF rounds its 8 bits towards zero
     assert rows[2]["frequency_offset_hz"] == pytest.approx(4 * 915, abs=20)
-    assert rows[2]["settings"]["sender"]["gain"] == 26 and rows[3]["flags"] == [FEW]
+    assert rows[2]["settings"]["sender"]["gain"] == 32 and rows[3]["flags"] == [FEW]
 
 
 def test_a_third_radio_gives_the_verdicts(air, tmp_path):
@@ -146,7 +147,7 @@ def save_with_a_gap(folder, samples, start, count, is_reported):
 
 
 def test_dropped_samples_are_flagged_and_misplace_nothing(air, tmp_path):
-    samples, log = sweep(air, tmp_path / "x", *CLEAN_ONLY, "--gains=0,23,26", loss=LOSS)
+    samples, log = sweep(air, tmp_path / "x", *CLEAN_ONLY, "--gains=0,29,32", loss=DEAF)
     energy, loudest = np.cumsum(np.abs(samples) ** 2, dtype=float), log[-1]
     origin = np.argmax(energy[loudest.samples :] - energy[: -loudest.samples]) - loudest.start
 
@@ -161,7 +162,7 @@ def test_dropped_samples_are_flagged_and_misplace_nothing(air, tmp_path):
         assert (whole["flags"], whole["ber"]) == ([], 0)
     # A silent point behind an overflow is missing, and not guessed.
     data = report(log[1].start - 200_000, True)
-    assert [[x["gain"] for x in data[key]] for key in ("rows", "missing")] == [[23, 26], [0]]
+    assert [[x["gain"] for x in data[key]] for key in ("rows", "missing")] == [[29, 32], [0]]
 
 
 def test_the_air_holds_the_points_at_their_own_gains_and_nothing_else(air, tmp_path):
