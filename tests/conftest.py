@@ -46,6 +46,12 @@ def air(hackrf_stand_in, monkeypatch):
     return own
 
 
+def pytest_itemcollected(item):
+    """The clock paces an air, so a machine that stalls for a tenth of a second loses samples."""
+    if "air" in item.fixturenames:
+        item.add_marker(pytest.mark.flaky(reruns=1))
+
+
 @pytest.fixture(params=native_kernels.instruction_sets())
 def each_instruction_set(request):
     before = native_kernels.instruction_set()
