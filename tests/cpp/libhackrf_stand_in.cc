@@ -13,7 +13,7 @@
 namespace
 {
 constexpr int TRANSFER = 131072; // samples
-constexpr int BOARDS = 2;
+constexpr int BOARDS = 2, UNDER_WAY = 4;
 constexpr uint32_t FIRST_SERIAL = 0x57a4d100; // no real board's number is as short
 } // namespace
 
@@ -21,6 +21,7 @@ struct hackrf_device {
     double rate = 10e6, frequency = 900e6;
     int amplifier = 0, lna = 0, vga = 0, tx_vga = 0; // dB
     std::atomic<bool> is_streaming = false;
+    std::atomic<int> transfers_filled = 0;
     std::thread usb;
     SoapySDR::Device* radio = nullptr;
 
@@ -47,7 +48,11 @@ struct hackrf_device {
         radio = SoapySDR::Device::make("driver=advdefense,latency=0.2,ppm=0,air=" + air);
         apply();
         is_streaming = true;
+        transfers_filled = 0;
         usb = std::thread([=] { stream(direction, callback, context); });
+        // libhackrf fills them all before it returns, so the first write cannot fall among them.
+        while (direction == SOAPY_SDR_TX && transfers_filled < UNDER_WAY)
+            std::this_thread::yield();
         return HACKRF_SUCCESS;
     }
 
@@ -63,6 +68,7 @@ struct hackrf_device {
         while (is_streaming) {
             if (direction == SOAPY_SDR_TX) {
                 callback(&transfer);
+                transfers_filled++;
                 std::transform(bytes.begin(), bytes.end(), parts.begin(),
                                [](int8_t x) { return x / 128.f; });
             }
