@@ -62,7 +62,8 @@ def test_two_machines_that_share_only_the_air(air, tmp_path):
     (log,) = Folder(here).logs()
     sent_at = {(sent.truth.defense, sent.truth.gain): sent.start for sent in log}
     assert np.ptp([x["settings"]["start"] - sent_at[x["defense"], x["gain"]] for x in rows]) < 100
-    assert_snrs_follow_the_gains(rows, loss=6.5)  # SoapyHackRF rounds its 8 bits towards zero
+    # SoapyHackRF rounds its 8 bits towards zero, which costs half a dB.
+    assert_snrs_follow_the_gains(rows, loss=DEAF - LOSS + 0.5)
     assert rows[2]["frequency_offset_hz"] == pytest.approx(4 * 915, abs=20)
     assert rows[2]["settings"]["sender"]["gain"] == 32 and rows[3]["flags"] == [FEW]
 
